@@ -1,0 +1,29 @@
+BIN := .venv/bin
+
+.PHONY: run test install lint benchmarks model
+
+run:
+	@scripts/setup play
+	@exec $(BIN)/latentd $(ARGS)
+
+install:
+	@scripts/setup play
+	@echo 'To have latentd on your PATH: export PATH="$(CURDIR)/$(BIN):$$PATH"'
+
+lint:
+	@scripts/setup test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+test: lint
+	$(BIN)/pytest $(ARGS)
+
+benchmarks:
+	@scripts/setup model
+	$(BIN)/python -m benchmarks $(ARGS)
+
+model:
+	@scripts/setup model
+	PATH="$(CURDIR)/$(BIN):$$PATH" train/chords.sh
