@@ -1,0 +1,76 @@
+"""The map between the unit square that is played and the latent space that is decoded."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from latentd.errors import UserError, suggest
+
+CENTRE = 0.5
+HYSTERESIS = 0.015  # A finger resting on a border trembles by about this much.
+_BLEND_RADIUS = 0.045  # At snap 0, blends reach about this far to each side of a border.
+
+
+@dataclass(frozen=True, eq=False)
+class Pad:
+    """Known sounds, spread evenly over the square. Axes after the second lead away from them."""
+
+    points: np.ndarray  # [sound, 2] where each lies on the pad
+    latents: np.ndarray  # [sound, dims] and in the latent space
+    labels: np.ndarray  # [sound] its region
+    axis_spans: np.ndarray  # [dims] the change in z over the whole travel of each axis after the second
+    regions: tuple[str, ...]
+
+    @property
+    def dims(self) -> int:
+        return self.latents.shape[1]
+
+    def locate(self, position: Sequence[float], snap: float, stay_in: int = -1) -> tuple[np.ndarray, int]:
+        """The z and the region at a position. The region `stay_in` holds on a little past its border."""
+        distances = np.abs(self._complex_points - complex(position[0], position[1]))
+        nearest = distances.argmin()
+        if stay_in >= 0 and self.labels[nearest] != stay_in:
+            own = np.where(self.labels == stay_in, distances, np.inf)
+            # Each step past a border adds to one distance and takes from the other.
+            if own.min() < distances[nearest] + 2 * HYSTERESIS:
+                nearest = own.argmin()
+        weights = np.exp((distances[nearest] ** 2 - distances**2) / (2 * _BLEND_RADIUS**2))
+        weights *= (1 - snap) / weights.sum()
+        weights[nearest] += snap
+        z = weights @ self.latents
+        if self.dims > 2:
+            z[2:] += (np.asarray(position[2:]) - CENTRE) * self.axis_spans[2:]
+        return z, int(self.labels[nearest])
+
+    def place(self, z: np.ndarray) -> tuple[np.ndarray, int]:
+        """The position and the region of a z: the inverse of `locate`, exact at the known sounds."""
+        squares = np.square(self.latents - z).sum(axis=1) + 1e-12
+        region = self.labels[squares.argmin()]
+        weights = np.where(self.labels == region, (squares.min() / squares) ** 2, 0)
+        weights /= weights.sum()
+        others = CENTRE + (z - weights @ self.latents)[2:] / self.axis_spans[2:]
+        return np.concatenate([weights @ self.points, others]).clip(0, 1), int(region)
+
+    def find_region(self, name: str) -> int:
+        """Letter case counts only where it tells two regions apart."""
+        if name in self.regions:
+            return self.regions.index(name)
+        alike = [i for i, region in enumerate(self.regions) if region.casefold() == name.strip().casefold()]
+        if len(alike) != 1:
+            raise UserError(f"this model has no region {name[:40]!r}; {suggest(name, self.regions)}")
+        return alike[0]
+
+    def centre_of(self, region: int) -> tuple[float, float]:
+        """The known sound nearest to the middle of a region."""
+        own = self._complex_points[self.labels == region]
+        middle = own[np.abs(own - own.mean()).argmin()]
+        return float(middle.real), float(middle.imag)
+
+    def share_of(self, region: int) -> float:
+        return float(np.mean(self.labels == region))
+
+    @cached_property
+    def _complex_points(self) -> np.ndarray:
+        return self.points.astype(np.float64) @ np.array([1, 1j])
