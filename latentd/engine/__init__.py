@@ -1,0 +1,1 @@
+"""Events in, a block of audio out. Knows no device, socket or clock."""

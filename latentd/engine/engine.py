@@ -1,0 +1,105 @@
+"""The one engine that the daemon, `render` and the tests all drive."""
+
+import heapq
+import itertools
+
+import jax
+import numpy as np
+
+from latentd.engine.master import Master
+from latentd.engine.performer import Performer
+from latentd.engine.voices import Voices, rows_for
+from latentd.events import MOVES, Event, Kind
+from latentd.model.file import Model
+from latentd.parameters import DEFAULT_VOICES, GAIN
+from latentd.synthesis.controls import SEGMENT_FRAMES
+from latentd.synthesis.step import Constants
+from latentd.synthesis.synth import Synth
+
+_MAX_SPANS = 32
+_MAX_FRAMES = _MAX_SPANS * SEGMENT_FRAMES
+
+
+class Engine:
+    """Compiles when it is made, and never again. `block_size` only tunes it: any size renders."""
+
+    def __init__(
+        self,
+        model: Model,
+        sample_rate: int,
+        n_voices: int = DEFAULT_VOICES,
+        block_size: int = _MAX_FRAMES,
+        device: jax.Device | None = None,
+    ) -> None:
+        self.sample_rate = sample_rate
+        self._n_voices = n_voices
+        max_spans = min(-(-block_size // SEGMENT_FRAMES), _MAX_SPANS)
+        self.synth = Synth(model, sample_rate, rows_for(n_voices), max_spans, device or jax.devices("cpu")[0])
+        self.model = model
+        self.reset()
+
+    def reset(self, frame: int = 0) -> None:
+        """Back to silence and the default settings."""
+        self.frame = frame
+        self.synth.spans[0] = np.zeros((), self.synth.spans.dtype)
+        self.synth.spans[0]["n_frames"] = 1
+        self.synth.run(1)  # A span with every row empty makes the synth forget its voices.
+        self.voices = Voices(self.synth, self.sample_rate, self._n_voices)
+        self.performer = Performer(self.model, self.voices, self.sample_rate)
+        self._master = Master(self.sample_rate, _MAX_FRAMES, GAIN.default)
+        self._queue: list[tuple[int, int, Event]] = []
+        self._order = itertools.count()
+        self._first_frame = frame
+
+    @property
+    def n_waiting(self) -> int:
+        return len(self._queue)
+
+    def schedule(self, frame: int, event: Event) -> None:
+        """Events of one frame keep their order. One whose frame has passed happens next."""
+        heapq.heappush(self._queue, (max(frame, self.frame), next(self._order), event))
+
+    def change_model(self, model: Model, constants: Constants) -> None:
+        """Call between blocks, with `constants` from `synth.upload(model)`."""
+        self.model, self.synth.constants = model, constants
+        self.voices.open_span(self.frame, 0)
+        self.performer.change_model(self.frame, model)
+
+    def limit_voices(self, limit: int) -> None:
+        """Call between blocks. The quietest voices over the limit fade out."""
+        self.voices.limit = limit
+        self.voices.cut_quietest(self.frame, len(self.voices) - limit)
+
+    def render(self, n_frames: int) -> np.ndarray:
+        """The next [n_frames, 2] of float32 audio."""
+        if n_frames > _MAX_FRAMES:
+            starts = range(0, n_frames, _MAX_FRAMES)
+            return np.concatenate([self.render(min(_MAX_FRAMES, n_frames - start)) for start in starts])
+        return self._master.process(*self.render_dry(n_frames))
+
+    def render_dry(self, n_frames: int) -> tuple[np.ndarray, list[tuple[int, float]]]:
+        """The voices before the master stage, and the changes of gain that it is to make."""
+        first, last = self.frame, self.frame + n_frames
+        gain_changes = []
+        for start in range(first, last, SEGMENT_FRAMES):
+            end = min(start + SEGMENT_FRAMES, last)
+            self.voices.open_span(start, end - start)
+            while self._queue and self._queue[0][0] < end:
+                frame, _, event = heapq.heappop(self._queue)
+                # Moves on one frame are one move, so the strike waits for the last of them.
+                self._strike_before(frame if event.kind in MOVES else frame + 1)
+                self.performer.handle(frame, event)
+                if event.kind == Kind.SET and event.number == GAIN.index:
+                    gain = self.performer.settings[GAIN.index]
+                    gain_changes.append((frame - first, gain))
+                    if frame == self._first_frame:  # Nothing has sounded, so there is nothing to ramp from.
+                        self._master.jump_to(gain)
+            self._strike_before(end)
+            self.voices.close_span()
+        self.frame = last
+        return self.voices.collect(), gain_changes
+
+    def _strike_before(self, frame: int) -> None:
+        due = self.performer.strike_due
+        if due is not None and due < frame:
+            self.performer.strike_pad(due)

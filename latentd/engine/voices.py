@@ -1,0 +1,200 @@
+"""Which voice plays what: striking, releasing, stealing, and handing the result to the synth."""
+
+import heapq
+import math
+
+import numpy as np
+
+from latentd.synthesis.controls import CUT_S, SEGMENT_FRAMES, VOICE
+from latentd.synthesis.synth import Synth
+
+_NEVER = np.iinfo(np.int64).max
+_LOW_WORD = 0xFFFF_FFFF
+
+
+def rows_for(n_voices: int) -> int:
+    """A stolen voice fades in its own row while its successor starts in another."""
+    return 2 * n_voices
+
+
+class Voices:
+    """Time moves in spans: `open_span`, any changes in frame order, `close_span`. `collect` gives the audio.
+
+    A voice is known by its serial number, which is never reused.
+    """
+
+    def __init__(self, synth: Synth, sample_rate: int, n_voices: int) -> None:
+        self.limit = n_voices
+        self.edition = 0
+        self.dropped = 0
+        self._synth = synth
+        self._cut_frames = math.ceil(CUT_S * sample_rate)
+        self._table = np.zeros(rows_for(n_voices), VOICE)
+        self._words = self._table.view(np.uint32)
+        self._field = {name: self._table[name] for name in VOICE.names or ()}
+        self._ends_at = np.full(len(self._table), _NEVER)
+        self._next_end = _NEVER
+        self._struck_frames = [0] * len(self._table)
+        self._levels = np.zeros(len(self._table), np.float32)
+        self._free = list(range(len(self._table)))[::-1]
+        self._rows: dict[int, int] = {}  # Serial to row, oldest first, of the voices that are not cut.
+        self._released: dict[int, None] = {}  # Serials in the order of their release.
+        self._last_serial = 0
+
+        self._span_words = synth.spans.view(np.uint32).reshape(len(synth.spans), -1)
+        self._staged: list[tuple[int, int]] = []  # Start and length of the spans that wait for the synth.
+        self._start = self._n_frames = 0
+        # Controls that changed after a voice had begun this span's segment, with their earlier values.
+        self._before: dict[str, np.ndarray] = {}
+        self._audio: list[np.ndarray] = []
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __contains__(self, serial: int) -> bool:
+        return serial in self._rows
+
+    @property
+    def silent(self) -> bool:
+        return len(self._free) == len(self._table)
+
+    def strike(
+        self, frame: int, z: np.ndarray, gain: float, pitch_ratio: float, glide_s: float, drone: bool
+    ) -> int:
+        """Returns the new voice's serial, or 0 if every spare row still holds a fading voice."""
+        if len(self._rows) >= self.limit:
+            self._run()  # So that who has died away by now does not depend on the block size.
+            self._forget_ended(frame)
+        if len(self._rows) >= self.limit:
+            victim = next(iter(self._released or self._rows))
+            if self._free or self._struck_at(victim, frame):
+                self.cut(frame, victim)
+        if not self._free:
+            self.dropped += 1
+            return 0
+        self._last_serial += 1
+        row = self._rows[self._last_serial] = self._free.pop()
+        serial = (self._last_serial - 1) % _LOW_WORD + 1
+        self._table[row] = (
+            serial,
+            frame & _LOW_WORD,
+            0,
+            0,
+            0,
+            0,
+            drone,
+            self.edition,
+            gain,
+            pitch_ratio,
+            glide_s,
+            z,
+        )
+        for name, earlier in self._before.items():
+            earlier[row] = self._field[name][row]
+        self._levels[row], self._struck_frames[row] = np.inf, frame
+        return self._last_serial
+
+    def release(self, frame: int, serial: int) -> None:
+        if serial in self._rows and serial not in self._released:
+            self._released[serial] = None
+            self._field["released"][self._rows[serial]] = 1
+            self._field["released_at"][self._rows[serial]] = frame & _LOW_WORD
+
+    def cut(self, frame: int, serial: int) -> None:
+        unheard = self._struck_at(serial, frame)
+        row = self._forget(serial)
+        if unheard:
+            self._vacate(row)
+            return
+        self._field["cut"][row] = 1
+        self._field["cut_at"][row] = frame & _LOW_WORD
+        self._end(row, frame + self._cut_frames)
+
+    def cut_all(self, frame: int) -> None:
+        for serial in list(self._rows):
+            self.cut(frame, serial)
+
+    def cut_quietest(self, frame: int, count: int) -> None:
+        levels = self._levels.tolist()
+        for serial in heapq.nsmallest(count, self._rows, key=lambda serial: levels[self._rows[serial]]):
+            self.cut(frame, serial)
+
+    def steer(self, frame: int, serials: list[int] | None, **controls: float | np.ndarray) -> None:
+        """Sets controls of some voices, or of all. Each voice reads them as its next segment starts."""
+        rows = (
+            slice(None) if serials is None else [self._rows[each] for each in serials if each in self._rows]
+        )
+        waiting = (
+            self._field["struck_at"] - (self._start & _LOW_WORD)
+        ) % SEGMENT_FRAMES >= frame - self._start
+        for name, value in controls.items():
+            field = self._field[name]
+            if name not in self._before:
+                self._before[name] = field.copy()
+            field[rows] = value
+            self._before[name][waiting] = field[waiting]
+
+    def open_span(self, start: int, n_frames: int) -> None:
+        self._start, self._n_frames = start, n_frames
+        if self._next_end <= start:
+            self._forget_ended(start)
+            for row in np.flatnonzero(self._ends_at <= start).tolist():
+                self._vacate(row)
+            self._next_end = int(self._ends_at.min())
+
+    def close_span(self) -> None:
+        if self.silent:
+            self._run()
+            self._audio.append(np.zeros((self._n_frames, 2), np.float32))
+        else:
+            index = len(self._staged)
+            words = self._span_words[index]
+            words[:3] = self._start & _LOW_WORD, self._n_frames, self.edition
+            words[3:] = self._words
+            for name, earlier in self._before.items():
+                self._synth.spans["voices"][name][index] = earlier
+            self._staged.append((self._start, self._n_frames))
+            if len(self._staged) == len(self._span_words):
+                self._run()
+        self._before.clear()
+
+    def collect(self) -> np.ndarray:
+        """[frame, 2] of all the spans since the last call."""
+        self._run()
+        audio, self._audio = np.concatenate(self._audio), []
+        return audio
+
+    def _run(self) -> None:
+        if not self._staged:
+            return
+        audio, levels, ends_at = self._synth.run(len(self._staged))
+        self._audio += [audio[index, :n_frames] for index, (_, n_frames) in enumerate(self._staged)]
+        self._levels[:] = levels[-1]
+        if ends_at.max() >= 0:
+            serials = self._synth.spans["voices"]["serial"]
+            for index, row in np.argwhere(ends_at >= 0).tolist():
+                if serials[index, row] == self._field["serial"][row]:
+                    self._end(row, self._staged[index][0] + int(ends_at[index, row]))
+        self._staged.clear()
+
+    def _struck_at(self, serial: int, frame: int) -> bool:
+        return self._struck_frames[self._rows[serial]] == frame
+
+    def _forget(self, serial: int) -> int:
+        self._released.pop(serial, None)
+        return self._rows.pop(serial)
+
+    def _forget_ended(self, frame: int) -> None:
+        if self._next_end <= frame:
+            ended = (self._ends_at <= frame).tolist()
+            for serial in [serial for serial, row in self._rows.items() if ended[row]]:
+                self._forget(serial)
+
+    def _end(self, row: int, frame: int) -> None:
+        self._ends_at[row] = min(self._ends_at[row], frame)
+        self._next_end = min(self._next_end, frame)
+
+    def _vacate(self, row: int) -> None:
+        self._field["serial"][row] = 0
+        self._ends_at[row] = _NEVER
+        self._free.append(row)
