@@ -1,0 +1,1 @@
+"""Where playing comes from: OSC packets, MIDI ports and files."""

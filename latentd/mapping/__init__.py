@@ -1,0 +1,1 @@
+"""Turns OSC and MIDI messages into events."""

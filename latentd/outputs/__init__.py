@@ -1,0 +1,1 @@
+"""Where sound goes: PortAudio, JACK, a bare clock and files."""
