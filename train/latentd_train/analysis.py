@@ -1,0 +1,136 @@
+"""Takes a recording apart into what the synthesiser can play: partials, noise bands and their envelopes."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.fft
+import scipy.ndimage
+import scipy.signal
+
+from latentd.model import shape
+from latentd.model.features import encoder_features, excerpt, from_onset, level_db
+from latentd.model.shape import N_BANDS, N_PARTIALS
+from latentd_train.envelopes import track_power
+
+_PEAK_WINDOW_S = 0.7  # Resolves partials 4 Hz apart. Closer ones become one partial that beats.
+_PEAK_WINDOW_CENTRES_S = (0.12, 0.3, 0.6, 1.0, 1.5)
+_PEAK_SALIENCE_DB = 12.0  # Above the spectrum around it. Noise alone seldom gets there.
+_KEY_UP_DROP_DB = 9.0  # Within 0.2 s, and faster than the note was already falling.
+_DAMPER_DB_PER_S = 150.0  # For a clip that was cut off while it still sounded.
+_DIED_AWAY_DB = -50.0
+_SILENT_DB = -120.0
+
+
+class Analysis(NamedTuple):
+    features: np.ndarray  # [N_FEATURES] for the encoder
+    level_db: float
+    peak: float
+    hold_s: float
+    hz: np.ndarray  # [partial], at most N_PARTIALS
+    table: np.ndarray  # [N_ROWS, partial + band]; held levels are relative to level_db
+
+
+def analyse(samples: np.ndarray, sample_rate: int) -> Analysis:
+    sound = from_onset(samples).astype(np.float32)
+    level = level_db(sound, sample_rate)
+    peak = float(np.abs(sound).max())
+    sound = sound / np.float32(10 ** (level / 20))
+    contour_s, contour_db = _contour(sound, sample_rate)
+    key_up_s = _find_key_up(contour_s, contour_db)
+    hold_s = key_up_s or len(sound) / sample_rate
+    hz, strength = _find_partials(sound[: round(hold_s * sample_rate)], sample_rate)
+
+    held_s = shape.KNOT_TIMES_S[: max(2, np.searchsorted(shape.KNOT_TIMES_S, hold_s - 0.06))]
+    around_key_up_s = hold_s + np.r_[-0.06, shape.RELEASE_TIMES_S] if key_up_s else np.empty(0)
+    times_s = np.r_[held_s, around_key_up_s]
+    apart_s = np.r_[2 * held_s, [0.128, 0.032, 0.064, 0.128, 0.128, 0.128, 0.128][: len(around_key_up_s)]]
+    levels = 10 * np.log10(
+        track_power(sound, sample_rate, hz, strength, times_s, apart_s) + 10 ** (_SILENT_DB / 10)
+    )
+
+    table = np.zeros((shape.N_ROWS, len(hz) + N_BANDS), np.float32)
+    held = levels[: len(held_s)]
+    table[shape.TAIL_ROW] = _tail_slopes(held_s, held)
+    beyond_s = shape.KNOT_TIMES_S[len(held_s) :, None] - held_s[-1]
+    table[shape.HELD_ROWS] = np.concatenate([held, held[-1] + beyond_s * table[shape.TAIL_ROW]])
+    if key_up_s:
+        recorded = around_key_up_s[1:] < len(sound) / sample_rate - 0.03
+        table[shape.RELEASE_ROWS] = _release(levels[len(held_s) :], recorded)
+    elif contour_db[-1] > _DIED_AWAY_DB:
+        table[shape.RELEASE_ROWS] = -_DAMPER_DB_PER_S * shape.RELEASE_TIMES_S[:, None]
+    return Analysis(encoder_features(excerpt(samples, sample_rate)), level, peak, hold_s, hz, table)
+
+
+def _contour(sound: np.ndarray, sample_rate: int) -> tuple[np.ndarray, np.ndarray]:
+    """The level every 5 ms, smoothed over the beats between a chord's notes."""
+    hop = sample_rate // 200
+    power = np.square(np.pad(sound, (0, -len(sound) % hop))).reshape(-1, hop).mean(axis=1)
+    power = scipy.ndimage.gaussian_filter1d(power, 3.0, mode="nearest")
+    return (np.arange(len(power)) + 0.5) * hop / sample_rate, 10 * np.log10(power + 1e-14)
+
+
+def _find_key_up(times_s: np.ndarray, contour_db: np.ndarray) -> float | None:
+    """The knee before the most sudden fall, if there is one."""
+    reach = 40
+    if len(contour_db) < 4 * reach:
+        return None
+    fall = contour_db[:-reach] - contour_db[reach:]
+    sudden = fall[reach:] - 2 * np.maximum(fall[:-reach], 0)
+    sudden[contour_db[reach:-reach] < _DIED_AWAY_DB] = 0
+    if sudden.max() < _KEY_UP_DROP_DB:
+        return None
+    steepest = int(sudden.argmax())
+    start = reach + steepest - int(np.argmax(sudden[steepest::-1] < 0.6 * sudden.max()))
+    before = np.median(contour_db[start - reach // 2 : start + 1])
+    # Follow the fall back from where it is 6 dB and 3 dB down.
+    down_6 = start + np.argmax(contour_db[start:] < before - 6)
+    down_3 = down_6 - np.argmax(contour_db[down_6::-1] >= before - 3)
+    return float(times_s[down_3] - min(times_s[down_6] - times_s[down_3], 0.03) - 0.01)
+
+
+def _find_partials(sound: np.ndarray, sample_rate: int) -> tuple[np.ndarray, np.ndarray]:
+    """The frequencies of the strongest lasting peaks, and their rough squared amplitudes."""
+    size = round(_PEAK_WINDOW_S * sample_rate)
+    n_fft = scipy.fft.next_fast_len(2 * size, real=True)
+    window = scipy.signal.get_window("blackman", size).astype(np.float32)
+    padded = np.pad(sound, (size // 2, size + round(_PEAK_WINDOW_CENTRES_S[-1] * sample_rate)))
+    frames = np.stack([padded[round(at * sample_rate) :][:size] for at in _PEAK_WINDOW_CENTRES_S])
+    power = np.abs(scipy.fft.rfft(frames * window, n_fft) * (2 / window.sum())) ** 2
+    # The first window holds the attack, which smears peaks; it counts only for those that die young.
+    spectrum_db = 10 * np.log10(np.array([0.05, 0.4, 0.25, 0.15, 0.15], np.float32) @ power + 1e-14)
+
+    bin_hz = sample_rate / n_fft
+    stride = 4
+    ground_db = scipy.ndimage.percentile_filter(spectrum_db[::stride], 30, round(70 / bin_hz / stride))
+    ground_db = np.repeat(ground_db, stride)[: len(spectrum_db)]
+    height = np.maximum(ground_db + _PEAK_SALIENCE_DB, shape.FLOOR_DB - 6)
+    bins, _ = scipy.signal.find_peaks(spectrum_db, height=height, distance=4 / bin_hz, prominence=3, wlen=65)
+    bins = bins[(bins * bin_hz > shape.LOWEST_HZ) & (bins * bin_hz < 20_000)]
+    bins = np.sort(bins[np.argsort(-spectrum_db[bins])[:N_PARTIALS]])
+    below, top, above = (spectrum_db[bins + side] for side in (-1, 0, 1))
+    between = 0.5 * (below - above) / np.minimum(below - 2 * top + above, -1e-6)
+    return (bins + between) * bin_hz, 10 ** (top / 10)
+
+
+def _tail_slopes(times_s: np.ndarray, levels_db: np.ndarray) -> np.ndarray:
+    """dB a second at which each column goes on once the recording has no more to say."""
+    late = times_s >= times_s[-1] / 3
+    if late.sum() < 3:
+        return np.full(levels_db.shape[1], -_DAMPER_DB_PER_S)
+    total_db = 10 * np.log10(np.sum(10 ** (levels_db[late] / 10), axis=1))
+    slopes = np.polyfit(times_s[late], np.c_[total_db, levels_db[late]], 1)[0]
+    # A slow beat can look like a swell, but nothing outlasts the sound as a whole by much.
+    return np.clip(slopes[1:], -60, np.clip(0.7 * slopes[0], -60, 0))
+
+
+def _release(levels_db: np.ndarray, recorded: np.ndarray) -> np.ndarray:
+    """The fall of each column from just before the key came up. Where the clip ends first, it goes on."""
+    fall = np.minimum(levels_db[1:] - levels_db[0], 0)
+    steps_s = np.diff(shape.RELEASE_TIMES_S, prepend=0)
+    for knot, step_s in enumerate(steps_s):
+        earlier = fall[knot - 1] if knot else 0
+        if not recorded[knot]:
+            fall[knot] = earlier - 30 * step_s
+    # The last slope lasts for ever, so it must fall even where it measured only the noise floor.
+    fall[-1] = np.minimum(fall[-1], fall[-2] - 20 * steps_s[-1])
+    return np.maximum(fall, -90)

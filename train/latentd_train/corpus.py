@@ -1,0 +1,91 @@
+"""A folder of recordings: which files count, what their names say, and whose they are."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import pydantic
+
+from latentd.errors import UserError
+from latentd.inputs.audio_file import SUFFIXES
+
+SOURCE_FILE = "source.json"
+_MAX_SOURCE_BYTES = 1 << 16
+_PAPER_NAME = re.compile(r"[^_]+_([^_]+)_(?:[fmp]|ff|mf|mp|pp)_\d+", re.IGNORECASE)
+
+Result = TypeVar("Result")
+
+
+class Source(pydantic.BaseModel):
+    credit: str = ""
+    licence: str = ""
+
+
+def find_recordings(folder: Path) -> list[Path]:
+    """In subfolders too. Hidden files, such as macOS's `._x.wav`, are not recordings."""
+    found = sorted(
+        path
+        for path in folder.rglob("*")
+        if path.suffix.lower() in SUFFIXES
+        and path.is_file()
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    )
+    if not found:
+        raise UserError(f"{folder} holds no recordings; it needs WAV, AIFF, FLAC, Ogg or MP3 files")
+    return found
+
+
+def label_of(path: Path) -> str | None:
+    """The region in a name like `piano_Am2_f_0`."""
+    match = _PAPER_NAME.fullmatch(unicodedata.normalize("NFC", path.stem))
+    return match[1][:80] if match and match[1].isprintable() else None
+
+
+def read_source(folder: Path) -> Source:
+    path = folder / SOURCE_FILE
+    if not path.exists():
+        return Source()
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        text = file.read(_MAX_SOURCE_BYTES)
+    try:
+        return Source.model_validate_json(text)
+    except pydantic.ValidationError as error:
+        wanted = '{"credit": "...", "licence": "..."}'
+        raise UserError(f"{path}: {error.errors()[0]['msg']}; it should be UTF-8 like {wanted}") from error
+
+
+def attempt(work: Callable[[Path], Result], path: Path) -> Result | UserError:
+    try:
+        return work(path)
+    except UserError as error:
+        return error
+    except OSError as error:
+        return UserError(f"{path}: {error.strerror}")
+
+
+def without_failures(results: Iterable[Result | UserError], say: Callable[[str], None]) -> Iterator[Result]:
+    """One bad file does not stop the rest, and is named with its reason."""
+    for result in results:
+        if isinstance(result, UserError):
+            say(f"skipped: {result}")
+        else:
+            yield result
+
+
+def hold_out(paths: Sequence[Path], share: float, seed: int) -> set[Path]:
+    """Only takes that have a twin are kept back, so that no sound goes missing from the instrument."""
+    takes: dict[str, list[Path]] = {}
+    for path in paths:
+        takes.setdefault(
+            str(path.parent / re.sub(r"_\d+$", "", path.stem)) if label_of(path) else "", []
+        ).append(path)
+    random = np.random.default_rng(seed)
+    held = set()
+    for name, group in takes.items():
+        # Unlabelled clips may all differ, so only a large set can spare some.
+        if len(group) >= (4 if name else 100):
+            held |= {group[index] for index in random.permutation(len(group))[: round(share * len(group))]}
+    return held

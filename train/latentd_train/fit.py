@@ -1,0 +1,104 @@
+"""The optimisation loop. It runs on JAX's default device, which is the GPU when there is one."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from latentd.errors import UserError
+from latentd.model.file import Weights
+from latentd.model.networks import Decoder, Encoder
+from latentd.parameters import MAX_AXES
+from latentd_train import objective
+from latentd_train.slots import Examples
+
+STEPS_PER_CALL = 100
+_BATCH = 32
+_BLENDS = 8
+_BLEND_WEIGHT = 0.1
+_LEARNING_RATE = 6e-3
+_ENCODER_RATE = 0.01  # Of the decoder's: the layout may settle, but must not run away from the decoder.
+_LAYOUT_STEPS = 1000
+_MAX_BLEND_SOURCES = 512
+
+
+def fit(
+    examples: Examples,
+    layout: np.ndarray,
+    beta: float,
+    n_steps: int,
+    seed: int,
+    report: Callable[[int, objective.Terms], None],
+) -> Weights:
+    """`layout` is where the first clips should lie at the start. `report` hears of the steps done."""
+    dims = layout.shape[1]
+    encoder_key, decoder_key, key = jax.random.split(jax.random.key(seed), 3)
+    data = jax.device_put(examples)
+    weights = {
+        "encoder": _learn_layout(data.features[: len(layout)], layout, encoder_key),
+        "decoder": jax.jit(Decoder().init)(decoder_key, jnp.zeros(MAX_AXES))["params"],
+    }
+    schedule = optax.warmup_cosine_decay_schedule(
+        0, _LEARNING_RATE, n_steps // 30, n_steps, _LEARNING_RATE / 200
+    )
+    optimiser = optax.partition(
+        {
+            "encoder": optax.adam(lambda step: _ENCODER_RATE * schedule(step), b2=0.99),
+            "decoder": optax.adam(schedule, b2=0.99),
+        },
+        {name: name for name in weights},
+    )
+
+    @jax.jit
+    def run(carry: Any, data: Examples, key: jax.Array) -> tuple[Any, objective.Terms]:
+        source_key, key = jax.random.split(key)
+        n_clips = len(data.features)
+        chosen = jax.random.permutation(source_key, n_clips)[:_MAX_BLEND_SOURCES]
+        sources = jax.tree.map(lambda array: array[chosen], data)
+        blends = objective.Blends.of(sources, objective.encode(carry[0], dims, sources.features)[0])
+
+        def loss(weights: Weights, key: jax.Array) -> tuple[jax.Array, objective.Terms]:
+            batch_key, elbo_key, blend_key = jax.random.split(key, 3)
+            picks = jax.random.randint(batch_key, (_BATCH,), 0, n_clips)
+            terms = objective.elbo_terms(
+                weights, dims, jax.tree.map(lambda array: array[picks], data), elbo_key
+            )
+            blend = objective.blend_loss(weights, blends, _BLENDS, blend_key)
+            return terms.reconstruction + beta * terms.kl + _BLEND_WEIGHT * blend, terms
+
+        def step(carry: Any, key: jax.Array) -> tuple[Any, objective.Terms]:
+            gradients, terms = jax.grad(loss, has_aux=True)(carry[0], key)
+            updates, state = optimiser.update(gradients, carry[1])
+            return (optax.apply_updates(carry[0], updates), state), terms
+
+        carry, terms = jax.lax.scan(step, carry, jax.random.split(key, STEPS_PER_CALL))
+        return carry, jax.tree.map(jnp.mean, terms)
+
+    carry = weights, jax.jit(optimiser.init)(weights)
+    for done in range(STEPS_PER_CALL, n_steps + STEPS_PER_CALL, STEPS_PER_CALL):
+        carry, terms = run(carry, data, jax.random.fold_in(key, done))
+        if not np.isfinite(terms).all():
+            raise UserError(f"training diverged by step {done}; try another --seed or a smaller --beta")
+        report(done, terms)
+    return jax.device_get(carry[0])
+
+
+@jax.jit
+def _learn_layout(features: jax.Array, layout: jax.Array, key: jax.Array) -> Weights:
+    encoder = Encoder(layout.shape[1])
+    optimiser = optax.adam(optax.cosine_decay_schedule(3e-3, _LAYOUT_STEPS))
+
+    def loss(weights: Weights, key: jax.Array) -> jax.Array:
+        picks = jax.random.randint(key, (64,), 0, len(features))
+        mean, _ = objective.encode({"encoder": weights}, encoder.dims, features[picks])
+        return jnp.square(mean - layout[picks]).mean()
+
+    def step(carry: Any, key: jax.Array) -> tuple[Any, None]:
+        updates, state = optimiser.update(jax.grad(loss)(carry[0], key), carry[1])
+        return (optax.apply_updates(carry[0], updates), state), None
+
+    weights = encoder.init(key, features[0])["params"]
+    return jax.lax.scan(step, (weights, optimiser.init(weights)), jax.random.split(key, _LAYOUT_STEPS))[0][0]

@@ -1,0 +1,117 @@
+"""Plays a recipe on a SoundFont, with the `fluidsynth` program."""
+
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import mido
+import numpy as np
+import scipy.signal
+import soundfile
+
+from latentd.errors import UserError
+from latentd.files import written_atomically
+from latentd.outputs.wav import write_audio
+from latentd.progress import track
+from latentd_train.corpus import SOURCE_FILE, Source
+from latentd_train.recipes import Clip, Note
+
+SAMPLE_RATE = 48_000
+STEINWAY = Path("/usr/share/sounds/sf2/MuseScore_General_Full.sf2")
+_STEINWAY_SOURCE = Source(
+    credit="Steinway D from MuseScore General HQ, by S. Christian Collins, from AKAI's public-domain "
+    "Splendid Grand samples; rendered with FluidSynth",
+    licence="MIT",
+)
+_CLIP_S = 4
+_SLOT_S = 5  # The spare second keeps one clip's tail out of the next.
+_CLIPS_A_RUN = 45
+_TICKS_PER_S = 10_000
+
+
+def render_dataset(clips: Sequence[Clip], soundfont: Path | None, folder: Path) -> None:
+    if not shutil.which("fluidsynth"):
+        raise UserError("FluidSynth is not installed (on Debian: apt install fluidsynth)")
+    if not soundfont and not STEINWAY.exists():
+        raise UserError("pass --soundfont, or install Debian's musescore-general-soundfont-lossless")
+    tuning = _measure_tuning(clips, soundfont or STEINWAY)
+    runs = [clips[start : start + _CLIPS_A_RUN] for start in range(0, len(clips), _CLIPS_A_RUN)]
+    for run in track(runs, len(runs), "Rendering"):
+        for clip, audio in zip(run, _render(run, soundfont or STEINWAY, tuning), strict=True):
+            write_audio(folder / clip.file_name, [audio], SAMPLE_RATE, len(audio))
+    source = (
+        Source(credit=f"Rendered with FluidSynth from {soundfont.name}") if soundfont else _STEINWAY_SOURCE
+    )
+    with written_atomically(folder / SOURCE_FILE) as draft:
+        draft.write_text(source.model_dump_json(indent=2) + "\n", encoding="utf-8")
+
+
+def _measure_tuning(clips: Sequence[Clip], soundfont: Path) -> dict[int, float]:
+    """How many cents each key is sharp. The Steinway's are up to 7 out, which would beat against a synth."""
+    keys = sorted({note.key for clip in clips for note in clip.notes})
+    alone = [Clip("", [Note(key, 80, 0, _CLIP_S)]) for key in keys]
+    tuning = {}
+    for key, audio in zip(keys, _render(alone, soundfont, {}), strict=True):
+        body = audio[SAMPLE_RATE // 5 : 3 * SAMPLE_RATE // 2].mean(axis=1)
+        ratios = np.linspace(0.98, 1.02, 401)
+        band_hz = 440 * 2 ** ((key - 69) / 12) * ratios[[0, -1]]
+        spectrum = scipy.signal.zoom_fft(
+            body * np.hanning(len(body)), band_hz, 401, fs=SAMPLE_RATE, endpoint=True
+        )
+        tuning[key] = 1200 * np.log2(ratios[np.abs(spectrum).argmax()])
+    return tuning
+
+
+def _render(clips: Sequence[Clip], soundfont: Path, tuning: dict[int, float]) -> list[np.ndarray]:
+    with soundfont.open("rb") as file:
+        if file.read(12)[8:] != b"sfbk":  # FluidSynth would play the system's default font in its place.
+            raise UserError(f"{soundfont} is not a SoundFont; pass an .sf2 or .sf3 file")
+    with tempfile.TemporaryDirectory() as scratch:
+        song, sound = Path(scratch, "clips.mid"), Path(scratch, "clips.wav")
+        _as_midi(clips, tuning).save(song)
+        # Dry, since a room's echo would be learnt as noise. Only the samples that are played get loaded.
+        options = (
+            "-niq -R0 -C0 -g1 -O float -T wav -o synth.dynamic-sample-loading=1 -o synth.default-soundfont="
+        )
+        command = [
+            "fluidsynth",
+            *options.split(),
+            f"-r{SAMPLE_RATE}",
+            "-F",
+            sound,
+            soundfont.absolute(),
+            song,
+        ]
+        result = subprocess.run(list(map(str, command)), capture_output=True, text=True, errors="replace")
+        audio = (
+            soundfile.read(sound, dtype="float32")[0] if result.returncode == 0 and sound.exists() else None
+        )
+    if audio is None or np.abs(audio).max() < 1e-4:
+        raise UserError(
+            f"FluidSynth made no sound from the first preset of {soundfont}: {result.stderr[-200:]}"
+        )
+    if np.abs(audio).max() > 1:
+        raise UserError(f"{soundfont} is so loud that it clips; use another SoundFont")
+    return [audio[index * _SLOT_S * SAMPLE_RATE :][: _CLIP_S * SAMPLE_RATE] for index in range(len(clips))]
+
+
+def _as_midi(clips: Sequence[Clip], tuning: dict[int, float]) -> mido.MidiFile:
+    timed = []
+    for index, clip in enumerate(clips):
+        start_s = index * _SLOT_S + 0.05
+        for channel, (key, velocity, down_s, up_s) in enumerate(clip.notes):
+            message = partial(mido.Message, channel=channel)
+            timed += [
+                (start_s - 0.01, message("pitchwheel", pitch=round(-tuning.get(key, 0) / 200 * 8192))),
+                (start_s + down_s, message("note_on", note=key, velocity=velocity)),
+                (start_s + up_s, message("note_off", note=key)),
+                (start_s + _SLOT_S - 0.5, message("control_change", control=120)),
+            ]
+    messages, tick = mido.MidiTrack([mido.MetaMessage("set_tempo", tempo=1_000_000)]), 0
+    for time_s, each in sorted(timed, key=lambda pair: pair[0]):
+        messages.append(each.copy(time=round(time_s * _TICKS_PER_S) - tick))
+        tick = round(time_s * _TICKS_PER_S)
+    return mido.MidiFile(type=0, ticks_per_beat=_TICKS_PER_S, tracks=[messages])
