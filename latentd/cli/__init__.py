@@ -1,0 +1,1 @@
+"""The `latentd` command. Each subcommand imports its heavy parts only when it runs."""

@@ -1,0 +1,124 @@
+"""`latentd render`, `encode` and `reconstruct`."""
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from latentd.cli import common
+from latentd.errors import UserError
+from latentd.parameters import DEFAULT_SAMPLE_RATE, DEFAULT_VOICES, MIDDLE_C
+
+if TYPE_CHECKING:
+    from latentd.instrument import Instrument
+
+
+def load_instrument(
+    model: str, sample_rate: int = DEFAULT_SAMPLE_RATE, voices: int = DEFAULT_VOICES
+) -> "Instrument":
+    from latentd.engine.backend import prepare_jax
+    from latentd.model.library import load_model
+
+    loaded = load_model(model)
+    prepare_jax("cpu", one_thread=True)
+    from latentd.instrument import Instrument
+
+    return Instrument(loaded, sample_rate, voices)
+
+
+@click.command()
+@common.model_option
+@click.option(
+    "--at", metavar="X,Y[,...]", callback=common.parse_numbers, help="A position; each axis is 0 to 1."
+)
+@click.option("--chord", metavar="NAME", help="A region of the model.")
+@click.option("--midi", type=common.FILE, help="A MIDI file. --at or --chord says where it starts.")
+@click.option("--note", type=click.IntRange(0, 127), default=MIDDLE_C, help="The key, held for 3 s of 4.")
+@click.option("--sample-rate", type=common.SAMPLE_RATE, default=DEFAULT_SAMPLE_RATE)
+@common.voices_option
+@common.setting_options
+@click.option("-o", "--output", type=common.NEW_FILE, required=True, help="A .wav, .flac or .aiff file.")
+@common.force_option
+def render(
+    model: str,
+    at: tuple[float, ...] | None,
+    chord: str | None,
+    midi: Path | None,
+    note: int,
+    sample_rate: int,
+    voices: int,
+    output: Path,
+    force: bool,
+    **settings: Any,
+) -> None:
+    """Render offline, with the live engine."""
+    from latentd.outputs.wav import check_audio_name, write_audio
+    from latentd.progress import track
+
+    if at is None and chord is None and midi is None:
+        raise UserError("say what to render: --at X,Y, --chord NAME or --midi FILE")
+    check_audio_name(output)
+    common.check_output(output, force)
+    instrument = load_instrument(model, sample_rate, voices)
+    from latentd.instrument import CHUNK_FRAMES, MAX_RING_OUT_S, key_score
+
+    opening = instrument.opening(at, chord, **settings)
+    score = instrument.midi_score(midi, opening) if midi else key_score(opening, note)
+    blocks = track(instrument.stream(score), round(score.seconds * sample_rate / CHUNK_FRAMES), "Rendering")
+    write_audio(output, blocks, sample_rate, round((score.seconds + MAX_RING_OUT_S) * sample_rate))
+
+
+@click.command()
+@common.model_option
+@click.argument("files", nargs=-1, required=True, type=common.FILE)
+@common.json_option
+def encode(model: str, files: tuple[Path, ...], as_json: bool) -> None:
+    """Show where recordings lie on the pad."""
+    from latentd.inputs.audio_file import read_recording
+    from latentd.progress import track
+
+    instrument = load_instrument(model)
+    found = [
+        (path, instrument.encode(*read_recording(path))) for path in track(files, len(files), "Encoding")
+    ]
+    if as_json:
+        rows = [
+            {"file": str(path), "position": position.tolist(), "region": region, "z": z.tolist()}
+            for path, (position, region, z) in found
+        ]
+        click.echo(json.dumps(rows, indent=2))
+        return
+    for path, (position, region, _) in found:
+        click.echo(f"{','.join(f'{value:.3f}' for value in position)}  {region:8} {path}")
+
+
+@click.command()
+@common.model_option
+@click.argument("files", nargs=-1, required=True, type=common.FILE)
+@click.option("-o", "--output", type=common.NEW_FOLDER, required=True, help="Gets STEM.wav for each file.")
+@common.force_option
+def reconstruct(model: str, files: tuple[Path, ...], output: Path, force: bool) -> None:
+    """Encode and decode recordings."""
+    from latentd.inputs.audio_file import read_recording
+    from latentd.outputs.wav import write_audio
+    from latentd.progress import track
+
+    stem, count = Counter(path.stem.casefold() for path in files).most_common(1)[0]
+    if count > 1:
+        raise UserError(
+            f"{count} files are called {stem} and would overwrite one another; give them one at a time"
+        )
+    targets = {path: output / f"{path.stem}.wav" for path in files}
+    for path, target in targets.items():
+        if target.exists() and target.samefile(path):
+            raise UserError(f"{path} would be replaced by its own reconstruction; choose another folder")
+        common.check_output(target, force)
+    instrument = load_instrument(model)
+    for path, target in track(targets.items(), len(targets), "Reconstructing"):
+        samples, sample_rate = read_recording(path)
+        audio = instrument.reconstruct(
+            instrument.encode(samples, sample_rate).z, len(samples) / sample_rate, sample_rate
+        )
+        write_audio(target, [audio / max(1.0, abs(audio).max())], sample_rate, len(audio))

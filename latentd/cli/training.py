@@ -1,0 +1,98 @@
+"""`latentd dataset`, `train` and `eval`: the only commands that reach into latentd_train."""
+
+import json
+import shlex
+from pathlib import Path
+
+import click
+
+from latentd.cli import common
+from latentd.cli.offline import load_instrument
+from latentd.engine import backend as backends
+from latentd.errors import UserError
+from latentd.parameters import MAX_AXES
+
+_SEED = click.IntRange(0, 2**31 - 1)
+
+
+@click.command()
+@click.argument("recipe", type=click.Choice(["chords"]))
+@click.option("-o", "--output", type=common.NEW_FOLDER, required=True)
+@click.option("--soundfont", type=common.FILE, help="MuseScore General HQ if left out.")
+@click.option("--takes", type=click.IntRange(1, 1000), default=10, help="Of each chord at each dynamic.")
+@click.option("--seed", type=_SEED, default=0)
+@common.force_option
+def dataset(recipe: str, output: Path, soundfont: Path | None, takes: int, seed: int, force: bool) -> None:
+    """Render a training set with FluidSynth."""
+    from latentd_train.recipes import RECIPES
+    from latentd_train.sampler import render_dataset
+
+    clips = RECIPES[recipe](takes, seed)
+    for clip in clips:
+        common.check_output(output / clip.file_name, force)
+    render_dataset(clips, soundfont, output)
+    click.echo(f"Wrote {len(clips)} clips. Train on them with:")
+    click.echo(shlex.join(["latentd", "train", str(output), "-o", f"my-{recipe}.safetensors"]))
+
+
+@click.command()
+@click.argument("folder", type=common.FOLDER)
+@click.option("-o", "--output", type=common.NEW_FILE, required=True, metavar="MODEL")
+@click.option("--dims", type=click.IntRange(2, MAX_AXES), default=2, help="Axes of the latent space.")
+@click.option("--arch", type=click.Choice(["modal"]), default="modal", expose_value=False)
+@click.option("--beta", type=click.FloatRange(0, 1e6), default=1.0, help="Weight of the ELBO's KL term.")
+@click.option("--steps", type=click.IntRange(100, 10**7), help="By the number of clips if left out.")
+@click.option(
+    "--held-out", type=click.FloatRange(0, 0.5), default=0.1, help="Share of clips kept back to score on."
+)
+@click.option("--seed", type=_SEED, default=0)
+@common.backend_option
+@common.force_option
+def train(
+    folder: Path,
+    output: Path,
+    dims: int,
+    beta: float,
+    steps: int | None,
+    held_out: float,
+    seed: int,
+    backend: str,
+    force: bool,
+) -> None:
+    """Train a model on a folder of sounds."""
+    common.check_output(output, force)
+    if not beta + held_out >= 0:
+        raise UserError("--beta and --held-out must be numbers")
+    backends.prepare_jax(backend, one_thread=False)
+    from latentd.model.file import write_model
+    from latentd_train.training import Plan, train_model
+
+    if backend == "gpu":
+        backends.require_gpu()
+    elif backend == "auto" and backends.has_nvidia_card() and not backends.find_gpu():
+        _say(backends.why_no_gpu())
+    write_model(train_model(folder, Plan(dims, beta, steps, held_out, seed), _say), output)
+    click.echo("Play it with:")
+    click.echo(shlex.join(["latentd", "--model", str(output if output.suffix else output.absolute())]))
+
+
+@click.command("eval")
+@common.model_option
+@click.argument("folder", type=common.FOLDER)
+@common.json_option
+def evaluate(model: str, folder: Path, as_json: bool) -> None:
+    """Measure fidelity and map quality on a folder."""
+    instrument = load_instrument(model)
+    from latentd_train.corpus import find_recordings
+    from latentd_train.evaluation import map_quality, score
+
+    figures = score(instrument, find_recordings(folder), _say) | map_quality(instrument.model)
+    if as_json:
+        click.echo(json.dumps(figures, indent=2))
+        return
+    for name, value in figures.items():
+        click.echo(f"{name.replace('_', ' '):24} {value:g}")
+
+
+def _say(line: str) -> None:
+    click.echo(line, err=True)

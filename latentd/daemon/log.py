@@ -1,0 +1,44 @@
+"""Logging that a flood cannot fill and a stuck terminal cannot turn into a stuck instrument."""
+
+import logging
+import logging.handlers
+import queue
+import sys
+import time
+
+_BURST = 10
+_LINES_PER_S = 0.5
+_MAX_QUEUED = 1000
+
+
+class RateLimit(logging.Filter):
+    """Each module has its own allowance, so junk on the network cannot hide a lost device."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._allowances: dict[str, tuple[float, float, int]] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        now_s = time.monotonic()
+        lines, then_s, held_back = self._allowances.get(record.name, (_BURST, now_s, 0))
+        lines = min(lines + (now_s - then_s) * _LINES_PER_S, _BURST)
+        if lines < 1:
+            self._allowances[record.name] = lines, now_s, held_back + 1
+            return False
+        self._allowances[record.name] = lines - 1, now_s, 0
+        if held_back:
+            record.msg = f"{record.msg} (and {held_back} more lines)"
+        return True
+
+
+def start_logging() -> logging.handlers.QueueListener:
+    lines: queue.Queue[logging.LogRecord] = queue.Queue()
+    handler = logging.handlers.QueueHandler(lines)
+    handler.addFilter(RateLimit())
+    handler.addFilter(lambda _record: lines.qsize() < _MAX_QUEUED)
+    handler.setFormatter(logging.Formatter("latentd: %(message)s"))
+    logging.getLogger().addHandler(handler)
+    logging.getLogger("latentd").setLevel(logging.INFO)
+    listener = logging.handlers.QueueListener(lines, logging.StreamHandler(sys.stderr))
+    listener.start()
+    return listener

@@ -1,0 +1,48 @@
+"""Real-time priority, where the system grants it."""
+
+import contextlib
+import gc
+import os
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+PRIORITY = 60
+
+
+def set_priority(thread_id: int, priority: int = PRIORITY) -> bool:
+    """Sets a thread's priority, unless JACK has; 0 is normal. Says whether it is real-time now.
+
+    XLA hands part of every step to its pool thread, even a pool of one, so that gets the same priority.
+    """
+    if not hasattr(os, "sched_setscheduler"):
+        return True  # Core Audio and WASAPI raise their own threads.
+    with contextlib.suppress(OSError):
+        priority = priority and (os.sched_getparam(thread_id).sched_priority or priority)
+        for each in (thread_id, *_xla_pool_threads()):
+            os.sched_setscheduler(
+                each, os.SCHED_FIFO if priority else os.SCHED_OTHER, os.sched_param(priority)
+            )
+        return priority > 0
+    return False
+
+
+@contextlib.contextmanager
+def real_time() -> Iterator[bool]:
+    """For timings. Nothing long may run inside it: a compilation would freeze the desktop."""
+    thread_id = threading.get_native_id()
+    gc.disable()
+    try:
+        yield set_priority(thread_id)
+    finally:
+        set_priority(thread_id, 0)
+        gc.enable()
+
+
+def _xla_pool_threads() -> list[int]:
+    found = []
+    for name in Path("/proc/self/task").glob("*/comm"):
+        with contextlib.suppress(OSError):  # A thread may end meanwhile.
+            if "XLAEigen" in name.read_text():
+                found.append(int(name.parent.name))
+    return found

@@ -1,0 +1,134 @@
+"""Starts the audio process, watches its heartbeat, and starts another when it or its device fails."""
+
+import asyncio
+import contextlib
+import logging
+import multiprocessing
+import signal
+import socket
+from collections.abc import Callable
+from typing import Any
+
+from latentd.daemon import audio_process
+from latentd.daemon.event_stream import EventSender
+from latentd.daemon.messages import Notice, Playing, Refused, Stop
+from latentd.daemon.options import Options
+from latentd.daemon.shared import HEARTBEAT, VOICES, Shared
+from latentd.errors import UserError
+from latentd.model.file import Model
+
+log = logging.getLogger(__name__)
+
+_TICK_S = 0.02
+# Counted in ticks and not by the clock, so that waking from a suspend is not taken for a stall.
+_STALL_TICKS = 75
+_START_TICKS = 6000
+_STOP_TICKS = 100
+_LEAVE_TICKS = 25
+_RETRY_S = 0.5
+
+
+class Supervisor:
+    def __init__(self, options: Options, model: Model, shared: Shared, sender: EventSender) -> None:
+        self.model = model
+        self.playing: Playing | None = None  # None while there is no sound.
+        self.restarts = 0
+        self._options, self._shared, self._sender = options, shared, sender
+        self._last: Playing | None = None
+        self._told: Model | None = None
+        self._process: Any = None
+        self._pipe: Any = None
+
+    def spawn(self) -> None:
+        context = multiprocessing.get_context("spawn")  # JAX cannot fork.
+        self._pipe, their_pipe = context.Pipe()
+        self._stream, their_stream = socket.socketpair()
+        device, routes = (self._last.reopen_as, self._last.routes) if self._last else (None, None)
+        arguments = self._options, device, routes, self._shared, their_pipe, their_stream
+        self._process = context.Process(target=audio_process.run, args=arguments, name="latentd-audio")
+        # Ctrl-C goes to the whole process group. The child inherits this, and leaves stopping to us.
+        handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+        try:
+            self._process.start()
+        finally:
+            signal.signal(signal.SIGINT, handler)
+        their_pipe.close()
+        their_stream.close()
+        self._told = None
+
+    async def run(self, on_playing: Callable[[Playing], None]) -> None:
+        """Goes on until cancelled. Raises UserError only if there has never been any sound."""
+        said = ""
+        while True:
+            failure = await self._watch(on_playing)
+            was_playing = self.playing is not None
+            await self._reap(_LEAVE_TICKS)
+            if not self._last and not (failure.may_pass and self._options.wait_for_device):
+                raise UserError(failure.reason)
+            if was_playing:
+                log.warning(f"{failure.reason}; starting the sound again")
+                said = ""
+            else:
+                if failure.reason != said:
+                    log.warning(f"waiting: {failure.reason}")
+                said = failure.reason
+                await asyncio.sleep(_RETRY_S)
+            self.spawn()
+
+    async def stop(self) -> None:
+        if self.playing:
+            self._send(Stop())
+        await self._reap(_STOP_TICKS if self.playing else _LEAVE_TICKS)
+
+    async def _watch(self, on_playing: Callable[[Playing], None]) -> Refused:
+        beats, still_ticks = self._shared.counts[HEARTBEAT], 0
+        telling: asyncio.Future[None] | None = None
+        while still_ticks < (_STALL_TICKS if self.playing else _START_TICKS):
+            if self._told is not self.model and (telling is None or telling.done()):
+                self._told = self.model
+                telling = asyncio.ensure_future(asyncio.to_thread(self._send, self.model))
+            try:
+                while self._pipe.poll():
+                    match self._pipe.recv():
+                        case Refused() as failure:
+                            return failure
+                        case Notice(text):
+                            log.warning(text)
+                        case Playing() as playing:
+                            self._hear(playing, on_playing)
+            except (EOFError, ConnectionError):
+                self._process.join(1)
+                return Refused(
+                    f"the audio process ended with status {self._process.exitcode}", may_pass=False
+                )
+            still_ticks = still_ticks + 1 if beats == self._shared.counts[HEARTBEAT] else 0
+            beats = self._shared.counts[HEARTBEAT]
+            await asyncio.sleep(_TICK_S)
+        return Refused("the audio process or its device has stalled", may_pass=True)
+
+    def _hear(self, playing: Playing, on_playing: Callable[[Playing], None]) -> None:
+        before, is_restart = self.playing, self._last is not None
+        self.playing = self._last = playing
+        if before is None:
+            self.restarts += is_restart
+            self._sender.connect(self._stream)
+            on_playing(playing)
+        elif before.block_size != playing.block_size:
+            log.info(f"the block size is now {playing.block_size} frames")
+
+    def _send(self, message: Model | Stop) -> None:
+        with contextlib.suppress(OSError):  # `_watch` finds out that the process has died.
+            self._pipe.send(message)
+
+    async def _reap(self, grace_ticks: int) -> None:
+        """Leaves it time to take leave of its device, which a JACK server would otherwise wait for."""
+        self.playing = None
+        self._sender.connect(None)
+        self._shared.counts[VOICES] = 0
+        for _ in range(grace_ticks):
+            if not self._process.is_alive():
+                break
+            await asyncio.sleep(_TICK_S)
+        self._process.kill()
+        self._process.join()
+        self._stream.close()

@@ -1,0 +1,200 @@
+"""The instrument for notebooks and scripts. It drives the same engine as the daemon."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import soxr
+
+from latentd import events
+from latentd.engine.engine import Engine
+from latentd.errors import UserError
+from latentd.events import Event, Kind
+from latentd.inputs.audio_file import to_mono
+from latentd.inputs.midi_file import read_midi_file
+from latentd.model.file import Model
+from latentd.model.library import load_model
+from latentd.parameters import (
+    DEFAULT_SAMPLE_RATE,
+    DEFAULT_VELOCITY,
+    DEFAULT_VOICES,
+    MAX_SAMPLE_RATE,
+    MAX_VOICES,
+    MIDDLE_C,
+    MIN_SAMPLE_RATE,
+    MODE,
+    setting_values,
+)
+from latentd.synthesis.listener import find_latent, usual_hold_s
+
+HOLD_S, LENGTH_S = 3.0, 4.0
+MAX_RING_OUT_S = 10.0
+CHUNK_FRAMES = 16_384
+_UNDER_THE_LIMITER = 0.25  # A gain setting at which the limiter never acts.
+
+
+class Encoding(NamedTuple):
+    position: np.ndarray  # Each axis from 0 to 1
+    region: str
+    z: np.ndarray
+
+
+class Score(NamedTuple):
+    """Events in order, each with its time in seconds."""
+
+    events: list[tuple[float, Event]]
+    seconds: float
+    rings_out: bool = False  # The sound may go on after `seconds`, until it has died away.
+
+
+class Instrument:
+    def __init__(
+        self, model: Model, sample_rate: int = DEFAULT_SAMPLE_RATE, voices: int = DEFAULT_VOICES
+    ) -> None:
+        _check_range("sample_rate", sample_rate, MIN_SAMPLE_RATE, MAX_SAMPLE_RATE)
+        _check_range("voices", voices, 1, MAX_VOICES)
+        self.model, self.sample_rate = model, sample_rate
+        self._voices = voices
+        self._idle_engines: list[Engine] = []
+
+    @classmethod
+    def load(
+        cls,
+        model: str | Path = "chords",
+        sample_rate: int = DEFAULT_SAMPLE_RATE,
+        voices: int = DEFAULT_VOICES,
+    ) -> "Instrument":
+        """`model` is a bundled name or the path of a model file."""
+        return cls(load_model(model), sample_rate, voices)
+
+    @property
+    def regions(self) -> tuple[str, ...]:
+        return self.model.card.regions
+
+    def render(
+        self,
+        at: Sequence[float] | None = None,
+        *,
+        chord: str | None = None,
+        z: Sequence[float] | None = None,
+        midi: str | Path | None = None,
+        note: int = MIDDLE_C,
+        velocity: float = DEFAULT_VELOCITY,
+        hold_s: float = HOLD_S,
+        seconds: float = LENGTH_S,
+        **settings: float | str,
+    ) -> np.ndarray:
+        """[frame, 2] float32. Plays one key at a position, a region or a raw z; or plays a MIDI file there.
+
+        `settings` are the daemon's: mode, snap, glide, gain and transpose.
+        """
+        opening = self.opening(at, chord, z, **settings)
+        score = (
+            self.midi_score(Path(midi), opening)
+            if midi
+            else key_score(opening, note, velocity, hold_s, seconds)
+        )
+        return np.concatenate(list(self.stream(score)))
+
+    def encode(self, samples: np.ndarray, sample_rate: int) -> Encoding:
+        """Where a recording lies. It is [frame] or [frame, channel], with 1 as full scale."""
+        samples = np.asarray(samples)
+        if samples.dtype.kind == "i":
+            samples = samples / -float(np.iinfo(samples.dtype).min)
+        z = find_latent(self.model, to_mono(samples, sample_rate, "the recording"), sample_rate)
+        position, region = self.model.pad.place(z)
+        return Encoding(position, self.regions[region], z)
+
+    def reconstruct(self, z: np.ndarray, seconds: float, sample_rate: int) -> np.ndarray:
+        """[frame, 2] from z alone, at the level and for the hold that the model has learnt for it."""
+        hold_s = min(usual_hold_s(self.model, z), seconds)
+        opening = self.opening(z=z.tolist(), gain=_UNDER_THE_LIMITER)
+        audio = np.concatenate(list(self.stream(key_score(opening, MIDDLE_C, 1.0, hold_s, seconds))))
+        audio /= _UNDER_THE_LIMITER**2 * self.model.card.output_gain
+        return soxr.resample(audio, self.sample_rate, sample_rate)
+
+    def opening(
+        self,
+        at: Sequence[float] | None = None,
+        chord: str | None = None,
+        z: Sequence[float] | None = None,
+        **settings: float | str,
+    ) -> list[Event]:
+        """The events that go to a place and set the instrument up there, without a sound."""
+        if sum(place is not None for place in (at, chord, z)) > 1:
+            raise UserError("give only one place to play: a position, a chord or a z")
+        dims = self.model.card.dims
+        values = setting_values(settings)
+        # The move is made in morph mode, where it strikes nothing.
+        opening = [
+            events.setting(each, MODE.from_choice("morph") if each is MODE else value)
+            for each, value in values.items()
+        ]
+        if chord is not None:
+            opening.append(Event(Kind.REGION, number=self.model.pad.find_region(chord)))
+        elif at is not None:
+            if not 2 <= len(at) <= dims or not all(0 <= value <= 1 for value in at):
+                counts = "2" if dims == 2 else f"2 to {dims}"
+                raise UserError(f"a position on this model is {counts} numbers, each from 0 to 1")
+            opening.append(events.touch(at))
+        elif z is not None:
+            if len(z) != dims or not all(map(math.isfinite, z)):
+                raise UserError(f"a z of this model is {dims} finite numbers")
+            opening.append(Event(Kind.LATENT, tuple(z)))
+        return [*opening, events.setting(MODE, values[MODE])]
+
+    def midi_score(self, path: Path, opening: list[Event]) -> Score:
+        timed = read_midi_file(path, self.model.card.dims)
+        end_s = timed[-1][0]
+        ending = (end_s, Event(Kind.STRIKE, (0.0,)))
+        return Score([*((0.0, event) for event in opening), *timed, ending], end_s, rings_out=True)
+
+    def stream(self, score: Score) -> Iterator[np.ndarray]:
+        """A score's sound in pieces of [frame, 2], so that its length costs no memory."""
+        engine = (
+            self._idle_engines.pop()
+            if self._idle_engines
+            else Engine(self.model, self.sample_rate, self._voices)
+        )
+        try:
+            engine.reset()
+            yield from _play(engine, score)
+        finally:
+            self._idle_engines.append(engine)
+
+
+def key_score(
+    opening: Iterable[Event],
+    note: int,
+    velocity: float = DEFAULT_VELOCITY,
+    hold_s: float = HOLD_S,
+    seconds: float = LENGTH_S,
+) -> Score:
+    _check_range("note", note, 0, 127)
+    _check_range("velocity", velocity, 0, 1)
+    _check_range("seconds", seconds, 0.001, 3600)
+    _check_range("hold_s", hold_s, 0, math.inf)
+    start = [(0.0, event) for event in (*opening, Event(Kind.STRIKE, (0.0,)), events.note(note, velocity))]
+    return Score([*start, (min(hold_s, seconds), events.note(note, 0.0))], seconds)
+
+
+def _play(engine: Engine, score: Score) -> Iterator[np.ndarray]:
+    rate = engine.sample_rate
+    end, done = round(score.seconds * rate), 0
+    limit = end + round(MAX_RING_OUT_S * rate) * score.rings_out
+    while engine.frame < max(end, 1) or (engine.frame < limit and not engine.voices.silent):
+        n_frames = min(CHUNK_FRAMES, end - engine.frame) if engine.frame < end else CHUNK_FRAMES // 4
+        while (
+            done < len(score.events)
+            and (frame := round(score.events[done][0] * rate)) <= engine.frame + n_frames
+        ):
+            engine.schedule(frame, score.events[done][1])
+            done += 1
+        yield engine.render(n_frames)
+
+
+def _check_range(name: str, value: float, low: float, high: float) -> None:
+    if not low <= value <= high:
+        raise UserError(f"{name} must be from {low:g} to {high:g}, not {value:g}")
