@@ -1,0 +1,17 @@
+"""Every figure in docs/measurements.md. Run `python -m benchmarks [NAME...]` on a quiet machine."""
+
+import argparse
+import importlib
+from pathlib import Path
+
+QUICK = ["blocks", "latency", "flood", "model_change", "commands"]
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=QUICK, help=f"{', '.join(QUICK)}, soak or fidelity")
+    parser.add_argument("--data", type=Path, help="the paper's recordings, for fidelity")
+    parser.add_argument("--minutes", type=float, default=30, help="for soak")
+    options = parser.parse_args()
+    for name in options.names:
+        print(f"== {name}", flush=True)
+        importlib.import_module(f"benchmarks.{name}").main(options)

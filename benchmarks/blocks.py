@@ -1,0 +1,28 @@
+"""Block times of the bundled model, paced like a callback."""
+
+import numpy as np
+
+from latentd.engine.backend import prepare_jax
+
+CASES = [(16, 128), (32, 128), (16, 64)]
+STRIKES = {
+    "each every 0.1 s, spread": {},
+    "all in one block, every 0.1 s": {"together": True},
+}
+
+
+def main(_options):
+    prepare_jax("cpu", one_thread=True)
+    from latentd.daemon.workload import time_blocks
+    from latentd.engine.engine import Engine
+    from latentd.model.library import load_model
+
+    for n_voices, block_size in CASES:
+        engine = Engine(load_model("chords"), 48_000, n_voices, block_size)
+        for name, strikes in STRIKES.items():
+            times = time_blocks(engine, block_size, 4000, **strikes)
+            p50, p99 = 1000 * np.percentile(times.took_s, [50, 99])
+            print(
+                f"{n_voices} voices, {block_size} frames, {name}: median {p50:.2f} ms, 99th {p99:.2f} ms "
+                f"({times.p99_load:.0%}), {times.dropped_notes} notes dropped"
+            )
