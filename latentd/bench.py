@@ -9,8 +9,9 @@ import numpy as np
 from latentd.daemon import workload
 from latentd.engine.engine import Engine
 from latentd.model.file import Model
-from latentd.parameters import DEFAULT_SAMPLE_RATE, DEFAULT_VOICES
+from latentd.parameters import DEFAULT_SAMPLE_RATE, DEFAULT_VOICES, GLIDE
 from latentd.progress import track
+from latentd.synthesis.cpu import cpu_devices
 
 SAFE_LOAD = 0.6  # Of the deadline at the 99th percentile. The rest is for the driver and for bad luck.
 _CPU_CASES = ((16, 64), (16, 128), (32, 128), (64, 128), (64, 256))
@@ -19,13 +20,14 @@ _SECONDS_EACH = 3.0
 
 
 def measure(model: Model, gpu: jax.Device | None, on_cpu: bool) -> dict[str, Any]:
-    cases = [(None, *case) for case in _CPU_CASES if on_cpu] + [(gpu, *case) for case in _GPU_CASES if gpu]
+    (cpu,) = cpu_devices(1)
+    cases = [(cpu, *case) for case in _CPU_CASES if on_cpu] + [(gpu, *case) for case in _GPU_CASES if gpu]
     rows = [_time_case(model, *case) for case in track(cases, len(cases), "Timing")]
     report = {"sample_rate": DEFAULT_SAMPLE_RATE, "cases": rows, "advice": _advise(rows)}
     if on_cpu:
         report["offline_times_real_time"] = _offline_speed(model)
     if gpu:
-        on_gpu, reference = (Engine(model, DEFAULT_SAMPLE_RATE, 512, 128, device) for device in (gpu, None))
+        on_gpu, reference = (Engine(model, DEFAULT_SAMPLE_RATE, 512, 128, [each]) for each in (gpu, cpu))
         report |= {
             "gpu": gpu.device_kind,
             "gpu_difference_db": worst_difference_db(on_gpu, reference, n_blocks=100),
@@ -38,9 +40,7 @@ def worst_difference_db(engine: Engine, reference: Engine, n_blocks: int) -> flo
     worst = 1e-12
     workload.begin(engine)
     for _ in range(n_blocks):
-        reference.synth.state = jax.device_put(
-            jax.tree.map(np.array, engine.synth.state), reference.synth.device
-        )
+        reference.synth.states = jax.device_put(jax.tree.map(np.array, engine.synth.states), *cpu_devices(1))
         workload.schedule_block(engine, 128)
         got = engine.render_dry(128)[0]
         reference.synth.spans[:] = engine.synth.spans
@@ -49,12 +49,12 @@ def worst_difference_db(engine: Engine, reference: Engine, n_blocks: int) -> flo
     return round(20 * float(np.log10(worst)), 1)
 
 
-def _time_case(model: Model, device: jax.Device | None, n_voices: int, block_size: int) -> dict[str, Any]:
-    engine = Engine(model, DEFAULT_SAMPLE_RATE, n_voices, block_size, device)
+def _time_case(model: Model, device: jax.Device, n_voices: int, block_size: int) -> dict[str, Any]:
+    engine = Engine(model, DEFAULT_SAMPLE_RATE, n_voices, block_size, [device])
     times = workload.time_blocks(engine, block_size, round(_SECONDS_EACH * DEFAULT_SAMPLE_RATE / block_size))
     p50_ms, p99_ms = (1000 * np.percentile(times.took_s, [50, 99])).round(3).tolist()
     return {
-        "backend": engine.synth.device.platform,
+        "backend": device.platform,
         "voices": n_voices,
         "block_size": block_size,
         "p50_ms": p50_ms,
@@ -66,11 +66,11 @@ def _time_case(model: Model, device: jax.Device | None, n_voices: int, block_siz
 
 
 def _offline_speed(model: Model) -> float:
-    engine, chunk = Engine(model, DEFAULT_SAMPLE_RATE), 4800
-    workload.begin(engine)
+    engine, chunk = Engine(model, DEFAULT_SAMPLE_RATE, devices=cpu_devices(2)), 4096
+    workload.begin(engine, GLIDE.default)
     started_s = time.perf_counter()
     while engine.frame < 20 * DEFAULT_SAMPLE_RATE:
-        workload.schedule_block(engine, chunk, restrike_s=0.5)
+        workload.schedule_block(engine, chunk, restrike_s=2)
         engine.render(chunk)
     return round(20 / (time.perf_counter() - started_s), 1)
 

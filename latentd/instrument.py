@@ -1,6 +1,7 @@
 """The instrument for notebooks and scripts. It drives the same engine as the daemon."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -27,11 +28,13 @@ from latentd.parameters import (
     MODE,
     setting_values,
 )
+from latentd.synthesis.cpu import cpu_devices
 from latentd.synthesis.listener import find_latent, usual_hold_s
 
 HOLD_S, LENGTH_S = 3.0, 4.0
 MAX_RING_OUT_S = 10.0
 CHUNK_FRAMES = 16_384
+_WORTH_TWO_CORES_S = 30.0  # Each core's program takes a moment to load.
 _UNDER_THE_LIMITER = 0.25  # A gain setting at which the limiter never acts.
 
 
@@ -57,7 +60,7 @@ class Instrument:
         _check_range("voices", voices, 1, MAX_VOICES)
         self.model, self.sample_rate = model, sample_rate
         self._voices = voices
-        self._idle_engines: list[Engine] = []
+        self._idle_engines: defaultdict[int, list[Engine]] = defaultdict(list)  # By their number of cores
 
     @classmethod
     def load(
@@ -153,16 +156,18 @@ class Instrument:
 
     def stream(self, score: Score) -> Iterator[np.ndarray]:
         """A score's sound in pieces of [frame, 2], so that its length costs no memory."""
+        n_cores = 2 if score.seconds > _WORTH_TWO_CORES_S else 1
+        idle = self._idle_engines[n_cores]
         engine = (
-            self._idle_engines.pop()
-            if self._idle_engines
-            else Engine(self.model, self.sample_rate, self._voices)
+            idle.pop()
+            if idle
+            else Engine(self.model, self.sample_rate, self._voices, devices=cpu_devices(n_cores))
         )
         try:
             engine.reset()
             yield from _play(engine, score)
         finally:
-            self._idle_engines.append(engine)
+            idle.append(engine)
 
 
 def key_score(

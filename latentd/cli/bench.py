@@ -14,7 +14,7 @@ from latentd.engine import backend as backends
 @common.json_option
 def bench(model: str, backend: str, as_json: bool) -> None:
     """Measure this machine, and advise a block size and a voice count."""
-    backends.prepare_jax(backend, one_thread=True)
+    backends.prepare_jax(backend)
     from latentd.bench import measure
     from latentd.model.library import load_model
 

@@ -53,7 +53,7 @@ def _midi_inputs() -> list[tuple[str, str]]:
 def _backends() -> list[tuple[str, str]]:
     from latentd.engine import backend
 
-    backend.prepare_jax("auto", one_thread=True)
+    backend.prepare_jax("auto")
     gpu = backend.find_gpu()
     return [("--backend cpu", ""), ("--backend gpu", gpu.device_kind if gpu else backend.why_no_gpu())]
 

@@ -22,7 +22,7 @@ def load_instrument(
     from latentd.model.library import load_model
 
     loaded = load_model(model)
-    prepare_jax("cpu", one_thread=True)
+    prepare_jax("cpu")
     from latentd.instrument import Instrument
 
     return Instrument(loaded, sample_rate, voices)

@@ -63,7 +63,7 @@ def train(
     common.check_output(output, force)
     if not beta + held_out >= 0:
         raise UserError("--beta and --held-out must be numbers")
-    backends.prepare_jax(backend, one_thread=False)
+    backends.prepare_jax(backend)
     from latentd.model.file import write_model
     from latentd_train.training import Plan, train_model
 

@@ -50,7 +50,7 @@ def run(
     """`device` is the output that an earlier audio process had, if there was one."""
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # The control process decides when to stop, and how.
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    backend.prepare_jax(options.backend, one_thread=True)
+    backend.prepare_jax(options.backend)
     try:
         model = pipe.recv()
         output = _open_output(options, device, pipe)
@@ -96,11 +96,11 @@ def _build_engine(options: Options, model: "Model", output: Output, pipe: Any) -
     from latentd.daemon.workload import time_blocks
     from latentd.engine.engine import Engine
 
-    def build(device: Any = None) -> Engine:
-        return Engine(model, output.sample_rate, options.voices, output.block_size, device)
+    def build(*devices: Any) -> Engine:
+        return Engine(model, output.sample_rate, options.voices, output.block_size, devices)
 
     if options.backend != "auto":
-        return build(backend.require_gpu() if options.backend == "gpu" else None), "as asked"
+        return build(backend.require_gpu()) if options.backend == "gpu" else build(), "as asked"
     if not (gpu := backend.find_gpu()):
         if backend.has_nvidia_card():
             pipe.send(Notice(backend.why_no_gpu()))
@@ -146,7 +146,7 @@ def _play(
                 output.reopen_as,
                 output.sample_rate,
                 output.block_size,
-                engine.synth.device.platform,
+                engine.synth.platform,
                 why_backend,
                 real_time,
                 output.routes(),

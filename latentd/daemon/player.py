@@ -25,7 +25,7 @@ class Player:
     def __init__(self, engine: Engine, receiver: EventReceiver, shared: Shared) -> None:
         self.thread_id = 0  # The driver's, known after the first block.
         self.failure: Exception | None = None
-        self.next_models: deque[tuple[Model, Constants]] = deque()
+        self.next_models: deque[tuple[Model, list[Constants]]] = deque()
         self.rendering = False
         self.fading = False
         self.faded_frames = 0

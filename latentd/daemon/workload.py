@@ -42,10 +42,11 @@ def schedule_block(
         )
 
 
-def begin(engine: Engine) -> None:
+def begin(engine: Engine, glide_s: float = 1.0) -> None:
+    """A long glide keeps every voice at a z of its own."""
     engine.reset()
     engine.schedule(0, events.setting(MODE, MODE.from_choice("morph")))
-    engine.schedule(0, events.setting(GLIDE, 1.0))  # Long, so that every voice is at a z of its own.
+    engine.schedule(0, events.setting(GLIDE, glide_s))
 
 
 def time_blocks(

@@ -6,20 +6,21 @@ import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import platformdirs
+
 from latentd.errors import UserError
 
 if TYPE_CHECKING:
     import jax
 
 
-def prepare_jax(backend: str, one_thread: bool) -> None:
+def prepare_jax(backend: str) -> None:
     """Sets up this process. Only commands call it: a library leaves its host's JAX as it finds it."""
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(platformdirs.user_cache_path("latentd") / "jax"))
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.3")
     if backend == "cpu":
         os.environ["JAX_PLATFORMS"] = "cpu"
-    if one_thread:  # Pool threads would lack the audio callback's priority.
-        os.environ["PJRT_NPROC"] = "1"
-        os.environ["JAX_CPU_ENABLE_ASYNC_DISPATCH"] = "false"
     logging.getLogger("jax._src.xla_bridge").setLevel(logging.ERROR)  # `why_no_gpu` says it in one line.
 
 

@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+from collections.abc import Sequence
 
 import jax
 import numpy as np
@@ -13,6 +14,7 @@ from latentd.events import MOVES, Event, Kind
 from latentd.model.file import Model
 from latentd.parameters import DEFAULT_VOICES, GAIN
 from latentd.synthesis.controls import SEGMENT_FRAMES
+from latentd.synthesis.cpu import cpu_devices
 from latentd.synthesis.step import Constants
 from latentd.synthesis.synth import Synth
 
@@ -29,12 +31,12 @@ class Engine:
         sample_rate: int,
         n_voices: int = DEFAULT_VOICES,
         block_size: int = _MAX_FRAMES,
-        device: jax.Device | None = None,
+        devices: Sequence[jax.Device] = (),
     ) -> None:
         self.sample_rate = sample_rate
         self._n_voices = n_voices
         max_spans = min(-(-block_size // SEGMENT_FRAMES), _MAX_SPANS)
-        self.synth = Synth(model, sample_rate, rows_for(n_voices), max_spans, device or jax.devices("cpu")[0])
+        self.synth = Synth(model, sample_rate, rows_for(n_voices), max_spans, devices or cpu_devices(1))
         self.model = model
         self.reset()
 
@@ -44,7 +46,7 @@ class Engine:
         self.synth.spans[0] = np.zeros((), self.synth.spans.dtype)
         self.synth.spans[0]["n_frames"] = 1
         self.synth.run(1)  # A span with every row empty makes the synth forget its voices.
-        self.voices = Voices(self.synth, self.sample_rate, self._n_voices)
+        self.voices = Voices(self.synth, self.sample_rate, self._n_voices, frame)
         self.performer = Performer(self.model, self.voices, self.sample_rate)
         self._master = Master(self.sample_rate, _MAX_FRAMES, GAIN.default)
         self._queue: list[tuple[int, int, Event]] = []
@@ -59,7 +61,7 @@ class Engine:
         """Events of one frame keep their order. One whose frame has passed happens next."""
         heapq.heappush(self._queue, (max(frame, self.frame), next(self._order), event))
 
-    def change_model(self, model: Model, constants: Constants) -> None:
+    def change_model(self, model: Model, constants: list[Constants]) -> None:
         """Call between blocks, with `constants` from `synth.upload(model)`."""
         self.model, self.synth.constants = model, constants
         self.voices.open_span(self.frame, 0)

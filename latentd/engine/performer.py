@@ -96,7 +96,7 @@ class Performer:
     def change_model(self, frame: int, model: Model) -> None:
         """Notes ring on as they were struck until the next move. A drone crosses over at once."""
         self._model, self._struck_region = model, -1
-        self._voices.edition += 1
+        self._voices.cursors.change_model(frame)
         self._locate(keep_region=False)
         if self.mode == "drone":
             self._morph(frame)
@@ -132,7 +132,7 @@ class Performer:
             self.strike_due = frame
 
     def _morph(self, frame: int) -> None:
-        self._voices.steer(frame, None, z=self._z, edition=self._voices.edition)
+        self._voices.cursors.move(frame, self._z)
 
     def _hand_over(self, frame: int) -> None:
         """A move and a note that come together are one chord, not two."""
@@ -149,9 +149,7 @@ class Performer:
         semitones += self.settings[TRANSPOSE.index]
         gain = self._model.card.output_gain * min(velocity, 1) ** 2
         ratio = 2 ** ((semitones + channel.bend) / 12)
-        voice = self._voices.strike(
-            frame, self._z, gain, ratio, self.settings[GLIDE.index], self.mode == "drone"
-        )
+        voice = self._voices.strike(frame, self._z, gain, ratio, self.mode == "drone")
         self._down[key] = voice
         channel.pitches[voice] = semitones
         if len(channel.pitches) > 2 * self._voices.limit:
@@ -182,15 +180,14 @@ class Performer:
     def _bend(self, frame: int, number: int, semitones: float) -> None:
         channel = self._channel(number)
         channel.bend = semitones
-        voices = [voice for voice in channel.pitches if voice in self._voices]
-        pitches = np.array([channel.pitches[voice] for voice in voices])
-        self._voices.steer(frame, voices, pitch_ratio=2 ** ((pitches + semitones) / 12))
+        for voice, pitch in channel.pitches.items():
+            self._voices.bend(frame, voice, 2 ** ((pitch + semitones) / 12))
 
     def _set(self, frame: int, index: int, value: float) -> None:
         parameter, old_mode = PARAMETERS[index], self.mode
         self.settings[index] = parameter.clamp(value)
         if parameter is GLIDE:
-            self._voices.steer(frame, None, glide_s=self.settings[index])
+            self._voices.cursors.set_glide(frame, self.settings[index])
         elif parameter is SNAP:
             self._locate(keep_region=True)
             if self.mode != "strike" or not self._down.keys() <= {_PAD}:
@@ -198,7 +195,7 @@ class Performer:
         elif self.mode != old_mode:
             self.strike_due = None
             if "drone" in (self.mode, old_mode):
-                self._voices.steer(frame, None, drone=self.mode == "drone")
+                self._voices.set_drone(frame, self.mode == "drone")
                 self._key_up(frame, _PAD)
             if self.mode == "drone":
                 self.strike_due = frame

@@ -2,10 +2,13 @@
 
 import heapq
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
-from latentd.synthesis.controls import CUT_S, SEGMENT_FRAMES, VOICE
+from latentd.engine.cursors import Cursors
+from latentd.engine.palette import Palette
+from latentd.synthesis.controls import CUT_S, SEGMENT_FRAMES
 from latentd.synthesis.synth import Synth
 
 _NEVER = np.iinfo(np.int64).max
@@ -23,20 +26,23 @@ class Voices:
     A voice is known by its serial number, which is never reused.
     """
 
-    def __init__(self, synth: Synth, sample_rate: int, n_voices: int) -> None:
+    def __init__(self, synth: Synth, sample_rate: int, n_voices: int, frame: int) -> None:
         self.limit = n_voices
-        self.edition = 0
         self.dropped = 0
         self._synth = synth
         self._cut_frames = math.ceil(CUT_S * sample_rate)
-        self._table = np.zeros(rows_for(n_voices), VOICE)
-        self._words = self._table.view(np.uint32)
-        self._field = {name: self._table[name] for name in VOICE.names or ()}
+        self._span = np.zeros(1, synth.spans.dtype)
+        self._words = self._span.view(np.uint32)
+        self._table = self._span["voices"][0]
+        self._field = {name: self._table[name] for name in self._table.dtype.names}
+        self.cursors = Cursors(
+            Palette(self._span["sounds"][0], self._entries_in_use), self._switch, sample_rate, frame
+        )
         self._ends_at = np.full(len(self._table), _NEVER)
         self._next_end = _NEVER
         self._struck_frames = [0] * len(self._table)
         self._levels = np.zeros(len(self._table), np.float32)
-        self._free = list(range(len(self._table)))[::-1]
+        self._free = list(range(len(self._table)))  # A heap: low rows first keeps the devices evenly loaded.
         self._rows: dict[int, int] = {}  # Serial to row, oldest first, of the voices that are not cut.
         self._released: dict[int, None] = {}  # Serials in the order of their release.
         self._last_serial = 0
@@ -44,8 +50,8 @@ class Voices:
         self._span_words = synth.spans.view(np.uint32).reshape(len(synth.spans), -1)
         self._staged: list[tuple[int, int]] = []  # Start and length of the spans that wait for the synth.
         self._start = self._n_frames = 0
-        # Controls that changed after a voice had begun this span's segment, with their earlier values.
-        self._before: dict[str, np.ndarray] = {}
+        # Changes that came after their voice had begun this span's segment: field, row and value.
+        self._deferred: list[tuple[str, int, float]] = []
         self._audio: list[np.ndarray] = []
 
     def __len__(self) -> int:
@@ -58,9 +64,7 @@ class Voices:
     def silent(self) -> bool:
         return len(self._free) == len(self._table)
 
-    def strike(
-        self, frame: int, z: np.ndarray, gain: float, pitch_ratio: float, glide_s: float, drone: bool
-    ) -> int:
+    def strike(self, frame: int, z: np.ndarray, gain: float, pitch_ratio: float, drone: bool) -> int:
         """Returns the new voice's serial, or 0 if every spare row still holds a fading voice."""
         if len(self._rows) >= self.limit:
             self._run()  # So that who has died away by now does not depend on the block size.
@@ -73,24 +77,10 @@ class Voices:
             self.dropped += 1
             return 0
         self._last_serial += 1
-        row = self._rows[self._last_serial] = self._free.pop()
+        row = self._rows[self._last_serial] = heapq.heappop(self._free)
         serial = (self._last_serial - 1) % _LOW_WORD + 1
-        self._table[row] = (
-            serial,
-            frame & _LOW_WORD,
-            0,
-            0,
-            0,
-            0,
-            drone,
-            self.edition,
-            gain,
-            pitch_ratio,
-            glide_s,
-            z,
-        )
-        for name, earlier in self._before.items():
-            earlier[row] = self._field[name][row]
+        entry = self.cursors.join(frame, row, z)
+        self._table[row] = serial, frame & _LOW_WORD, 0, 0, 0, 0, drone, entry, gain, pitch_ratio
         self._levels[row], self._struck_frames[row] = np.inf, frame
         return self._last_serial
 
@@ -102,7 +92,7 @@ class Voices:
 
     def cut(self, frame: int, serial: int) -> None:
         unheard = self._struck_at(serial, frame)
-        row = self._forget(serial)
+        row = self._forget(frame, serial)
         if unheard:
             self._vacate(row)
             return
@@ -119,20 +109,12 @@ class Voices:
         for serial in heapq.nsmallest(count, self._rows, key=lambda serial: levels[self._rows[serial]]):
             self.cut(frame, serial)
 
-    def steer(self, frame: int, serials: list[int] | None, **controls: float | np.ndarray) -> None:
-        """Sets controls of some voices, or of all. Each voice reads them as its next segment starts."""
-        rows = (
-            slice(None) if serials is None else [self._rows[each] for each in serials if each in self._rows]
-        )
-        waiting = (
-            self._field["struck_at"] - (self._start & _LOW_WORD)
-        ) % SEGMENT_FRAMES >= frame - self._start
-        for name, value in controls.items():
-            field = self._field[name]
-            if name not in self._before:
-                self._before[name] = field.copy()
-            field[rows] = value
-            self._before[name][waiting] = field[waiting]
+    def bend(self, frame: int, serial: int, pitch_ratio: float) -> None:
+        if serial in self._rows:
+            self._steer(frame, "pitch_ratio", [self._rows[serial]], pitch_ratio)
+
+    def set_drone(self, frame: int, drone: bool) -> None:
+        self._steer(frame, "drone", self._rows.values(), drone)
 
     def open_span(self, start: int, n_frames: int) -> None:
         self._start, self._n_frames = start, n_frames
@@ -143,20 +125,19 @@ class Voices:
             self._next_end = int(self._ends_at.min())
 
     def close_span(self) -> None:
+        self.cursors.advance(self._start + self._n_frames)
         if self.silent:
             self._run()
             self._audio.append(np.zeros((self._n_frames, 2), np.float32))
         else:
-            index = len(self._staged)
-            words = self._span_words[index]
-            words[:3] = self._start & _LOW_WORD, self._n_frames, self.edition
-            words[3:] = self._words
-            for name, earlier in self._before.items():
-                self._synth.spans["voices"][name][index] = earlier
+            self._words[0], self._words[1] = self._start & _LOW_WORD, self._n_frames
+            self._span_words[len(self._staged)] = self._words
             self._staged.append((self._start, self._n_frames))
             if len(self._staged) == len(self._span_words):
                 self._run()
-        self._before.clear()
+        for name, row, value in self._deferred:
+            self._field[name][row] = value
+        self._deferred.clear()
 
     def collect(self) -> np.ndarray:
         """[frame, 2] of all the spans since the last call."""
@@ -177,10 +158,27 @@ class Voices:
                     self._end(row, self._staged[index][0] + int(ends_at[index, row]))
         self._staged.clear()
 
+    def _steer(self, frame: int, name: str, rows: Iterable[int], value: float) -> None:
+        """Each voice reads the value as its next segment starts."""
+        field, into_span = self._field[name], frame - self._start
+        for row in rows:
+            if (self._struck_frames[row] - self._start) % SEGMENT_FRAMES >= into_span:
+                field[row] = value
+            else:
+                self._deferred.append((name, row, value))
+
+    def _switch(self, frame: int, rows: Iterable[int], entry: int) -> None:
+        self._steer(frame, "entry", rows, entry)
+
+    def _entries_in_use(self) -> list[int]:
+        deferred = [int(value) for name, _, value in self._deferred if name == "entry"]
+        return self._field["entry"].tolist() + deferred + self.cursors.spare_entries()
+
     def _struck_at(self, serial: int, frame: int) -> bool:
         return self._struck_frames[self._rows[serial]] == frame
 
-    def _forget(self, serial: int) -> int:
+    def _forget(self, frame: int, serial: int) -> int:
+        self.cursors.leave(frame, self._rows[serial])
         self._released.pop(serial, None)
         return self._rows.pop(serial)
 
@@ -188,7 +186,7 @@ class Voices:
         if self._next_end <= frame:
             ended = (self._ends_at <= frame).tolist()
             for serial in [serial for serial, row in self._rows.items() if ended[row]]:
-                self._forget(serial)
+                self._forget(frame, serial)
 
     def _end(self, row: int, frame: int) -> None:
         self._ends_at[row] = min(self._ends_at[row], frame)
@@ -197,4 +195,4 @@ class Voices:
     def _vacate(self, row: int) -> None:
         self._field["serial"][row] = 0
         self._ends_at[row] = _NEVER
-        self._free.append(row)
+        heapq.heappush(self._free, row)

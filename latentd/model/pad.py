@@ -29,17 +29,19 @@ class Pad:
 
     def locate(self, position: Sequence[float], snap: float, stay_in: int = -1) -> tuple[np.ndarray, int]:
         """The z and the region at a position. The region `stay_in` holds on a little past its border."""
-        distances = np.abs(self._complex_points - complex(position[0], position[1]))
-        nearest = distances.argmin()
+        x, y = position[0], position[1]
+        closeness = self._closeness_terms.dot((x, y, 1.0, x * x + y * y))
+        nearest = closeness.argmax()
         if stay_in >= 0 and self.labels[nearest] != stay_in:
-            own = np.where(self.labels == stay_in, distances, np.inf)
+            own = np.where(self.labels == stay_in, closeness, -np.inf).argmax()
+            near, far = np.sqrt(np.abs(closeness[[nearest, own]]) * 2) * _BLEND_RADIUS
             # Each step past a border adds to one distance and takes from the other.
-            if own.min() < distances[nearest] + 2 * HYSTERESIS:
-                nearest = own.argmin()
-        weights = np.exp((distances[nearest] ** 2 - distances**2) / (2 * _BLEND_RADIUS**2))
+            if far < near + 2 * HYSTERESIS:
+                nearest = own
+        weights = np.exp(closeness)
         weights *= (1 - snap) / weights.sum()
         weights[nearest] += snap
-        z = weights @ self.latents
+        z = weights.dot(self._wide_latents)
         if self.dims > 2:
             z[2:] += (np.asarray(position[2:]) - CENTRE) * self.axis_spans[2:]
         return z, int(self.labels[nearest])
@@ -70,6 +72,17 @@ class Pad:
 
     def share_of(self, region: int) -> float:
         return float(np.mean(self.labels == region))
+
+    @cached_property
+    def _closeness_terms(self) -> np.ndarray:
+        """Against (x, y, 1, x² + y²), they give the log of a Gaussian around each point."""
+        points = self.points.astype(np.float64)
+        terms = np.c_[-2 * points, np.square(points).sum(axis=1), np.ones(len(points))]
+        return np.asfortranarray(terms / (-2 * _BLEND_RADIUS**2))
+
+    @cached_property
+    def _wide_latents(self) -> np.ndarray:
+        return np.asfortranarray(self.latents, np.float64)
 
     @cached_property
     def _complex_points(self) -> np.ndarray:

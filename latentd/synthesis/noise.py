@@ -25,11 +25,12 @@ def noise_loops(sample_rate: int) -> np.ndarray:
     return np.ascontiguousarray(loops.reshape(N_BANDS, -1, SEGMENT_FRAMES).swapaxes(0, 1), np.float32)
 
 
-def transpose_bands(levels_db: jax.Array, pitch_ratio: jax.Array) -> jax.Array:
+def transpose_bands(amplitudes: jax.Array, pitch_ratio: jax.Array) -> jax.Array:
     """Moves the noise's spectrum with the pitch."""
     source_hz = BAND_CENTRES_HZ.astype(np.float32) / pitch_ratio
-    place = (jnp.log(source_hz + BAND_CORNER_HZ) - _WARPED_CENTRES[0]) / _BAND_STEP
-    inside = jnp.clip(place, 0, N_BANDS - 1)
+    sources = (jnp.log(source_hz + BAND_CORNER_HZ) - _WARPED_CENTRES[0]) / _BAND_STEP
+    inside = jnp.clip(sources, 0, N_BANDS - 1)
     below = jnp.minimum(inside.astype(jnp.int32), N_BANDS - 2)
-    low, high = (jnp.take(levels_db, band, mode="clip") for band in (below, below + 1))
-    return low + (high - low) * (inside - below.astype(jnp.float32)) - 12 * jnp.abs(place - inside)
+    low, high = (jnp.take(amplitudes, band, mode="clip") for band in (below, below + 1))
+    fade = jnp.maximum(1 - jnp.abs(sources - inside) / 2, 0)
+    return (low + (high - low) * (inside - below.astype(jnp.float32))) * fade

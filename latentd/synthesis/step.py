@@ -1,10 +1,11 @@
-"""One span of sound from every voice: plan, decode, shape, oscillate, mix.
+"""One span of sound from every voice: decode, plan, switch, shape, oscillate, mix.
 
-A voice has two layers. It sounds on one of them; when its z has moved it decodes into the other and
-crossfades. Partials that both layers hold keep their phase, so a morph cannot click.
+When a voice switches to another sound, the partials that both hold keep their phase and slide to their
+new levels, and those that leave fade out in a second layer. So a morph cannot click.
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -14,18 +15,16 @@ import numpy as np
 from latentd.model import shape
 from latentd.model.file import Weights
 from latentd.model.shape import N_BANDS, N_PARTIALS, N_SLOTS
-from latentd.parameters import MAX_AXES
 from latentd.synthesis import noise, oscillators, sound
-from latentd.synthesis.controls import CUT_S, SEGMENT_FRAMES
-from latentd.synthesis.rows import ForRows, row_of
+from latentd.synthesis.controls import CUT_S, SEGMENT_FRAMES, morph_segments
+from latentd.synthesis.rows import Arrays, ForRows, row_of
 from latentd.synthesis.sound import Sound
 
 Fields = dict[str, jax.Array]
 
-_MORPH_S = 0.021  # Between two decodes of a moving voice, and the length of their crossfade.
 _DRONE_AGE_S = 0.3  # Past the hammer's noise, and still bright.
-_ARRIVED = 1e-3  # A glide this close to its goal ends, and the decoder rests.
 _QUIET = 10 ** (-86 / 20)  # A voice ends under this amplitude.
+_LEAVING_SLOPE = 10 ** (-72 / 20)  # Quiet partials need no long fade: they may lose this much a segment.
 _STEREO_WIDTH = 0.35
 _NEPERS_PER_DB = float(np.log(10) / 20)
 _N_COLUMNS = N_PARTIALS + N_BANDS
@@ -41,45 +40,57 @@ class Progress(NamedTuple):
     """How far each voice has come. Every field is [row]."""
 
     serial: jax.Array
-    edition: jax.Array
-    layer: jax.Array  # 0 or 1: the one that is fading in or sounding alone
-    faded: jax.Array  # Segments of the crossfade that are done
+    entry: jax.Array  # Of the palette
+    sliding: jax.Array  # Segments until its levels are those of its sound
+    leaving: jax.Array  # Segments until its second layer is silent
     age_s: jax.Array  # At the end of the last segment; a drone's stands still
     ended: jax.Array
 
 
+class Layer(NamedTuple):
+    """A bank of oscillators for each voice. Every field is [row, N_PARTIALS]."""
+
+    slots: jax.Array
+    phases: jax.Array  # At the start of the next segment
+    steps: jax.Array  # Phase a frame
+    amplitudes: jax.Array  # At the end of the last segment
+
+
 class State(NamedTuple):
+    revisions: jax.Array  # [entry]
+    palette: Sound  # [entry, ...]
     progress: Progress
-    z: jax.Array  # [row, MAX_AXES] as last decoded
-    sounds: Sound  # [layer, ...]; layers 2r and 2r + 1 belong to row r
-    phases: jax.Array  # [layer, N_PARTIALS] at the start of the next segment
-    partials: jax.Array  # [layer, N_PARTIALS] amplitudes at the end of the last one
-    bands: jax.Array  # [row, N_BANDS] the same for the noise of both layers
+    own: Layer
+    leavers: Layer
+    bands: jax.Array  # [row, N_BANDS] amplitudes at the end of the last segment
+    excess: tuple[jax.Array, jax.Array]  # Of the partials and the bands over the levels of the sound
     mixed: jax.Array  # [row, 2, frame] the last segment, of which some has yet to be played
-    levels: jax.Array  # [row] RMS amplitude
 
 
-def initial_state(n_rows: int) -> State:
+def initial_state(n_rows: int, n_sounds: int) -> State:
     def zeros(*size: int, dtype: type = np.float32) -> jax.Array:
         return np.zeros(size, dtype)  # type: ignore[return-value]
 
-    n_layers = 2 * n_rows
-    kinds = (np.uint32, np.uint32, np.int32, np.int32, np.float32, bool)
+    def layer() -> Layer:
+        kinds = (np.int32, np.uint32, np.uint32, np.float32)
+        return Layer(*(zeros(n_rows, N_PARTIALS, dtype=kind) for kind in kinds))
+
+    kinds = (np.uint32, np.int32, np.float32, np.float32, np.float32, np.int32)
     return State(
-        progress=Progress(*(zeros(n_rows, dtype=kind) for kind in kinds)),
-        z=zeros(n_rows, MAX_AXES),
-        sounds=Sound(
-            slots=zeros(n_layers, N_PARTIALS, dtype=np.int32),
-            hz=zeros(n_layers, N_PARTIALS),
-            peaks_db=zeros(n_layers, _N_COLUMNS),
-            table=zeros(n_layers, shape.N_ROWS, _N_COLUMNS),
-            hold_s=zeros(n_layers),
+        revisions=zeros(n_sounds, dtype=np.uint32),
+        palette=Sound(
+            slots=zeros(n_sounds, N_PARTIALS, dtype=np.int32),
+            hz=zeros(n_sounds, N_PARTIALS),
+            peaks_db=zeros(n_sounds, _N_COLUMNS),
+            table=zeros(n_sounds, shape.N_ROWS, _N_COLUMNS),
+            hold_s=zeros(n_sounds),
         ),
-        phases=zeros(n_layers, N_PARTIALS, dtype=np.uint32),
-        partials=zeros(n_layers, N_PARTIALS),
+        progress=Progress(*(zeros(n_rows, dtype=kind) for kind in kinds)),
+        own=layer(),
+        leavers=layer(),
         bands=zeros(n_rows, N_BANDS),
+        excess=(zeros(n_rows, N_PARTIALS), zeros(n_rows, N_BANDS)),
         mixed=zeros(n_rows, 2, SEGMENT_FRAMES),
-        levels=zeros(n_rows),
     )
 
 
@@ -90,17 +101,7 @@ class _Plan(NamedTuple):
     due: jax.Array  # It starts a segment,
     offset: jax.Array  # at this frame of the span,
     number: jax.Array  # which is this one of its life
-    decodes: jax.Array
-
-
-class _Shapes(NamedTuple):
-    """What the oscillators and the noise are to do."""
-
-    sounding: jax.Array  # [layer]
-    goes_on: jax.Array  # [layer] it sounded in the last segment too
-    steps: jax.Array  # [layer, N_PARTIALS] phase a frame
-    partials: jax.Array  # [layer, N_PARTIALS] amplitudes at the segment's end
-    bands: jax.Array  # [row, N_BANDS]
+    switches: jax.Array  # to another sound, or to its first
 
 
 @dataclass(frozen=True)
@@ -110,179 +111,189 @@ class Step:
 
     def __call__(self, constants: Constants, state: State, span: Fields) -> tuple[State, jax.Array]:
         """Returns the span's stereo frames, then each voice's level, then where each one ends or -1."""
-        plan, state = self._plan(state, span)
-        state = self._decode(constants, state, span, plan)
-        shapes = self._shape(state, span, plan)
-        mixed, audio = self._mix(constants, state, span, plan, shapes, self._oscillate(state, shapes))
+        state = self._decode(constants, state, span)
+        plan = _plan(state.progress, span)
+        before = self._switch(state, span, plan)
+        after = self._shape(before, span, plan)
+        ends = self._oscillate(constants, before, after, span, plan)
+        mixed, audio = self._mix(state.mixed, ends, span, plan)
 
-        progress = state.progress
-        power = jnp.where(shapes.sounding, _squares(shapes.partials), 0)
-        levels = jnp.where(
-            plan.due, jnp.sqrt((_both_layers(power) + _squares(shapes.bands)) / 2), state.levels
-        )
+        progress = after.progress
+        power = _squares(after.own.amplitudes) + _squares(after.leavers.amplitudes) + _squares(after.bands)
+        level = jnp.sqrt(power / 2)
         # A held note may yet swell or morph into something louder. NaN counts as quiet.
         may_end = (span["released"] > 0) | (progress.age_s > shape.KNOT_SPAN_S) & (span["drone"] == 0)
-        ends = plan.due & may_end & ~(levels > _QUIET)
-        ends_at = jnp.where(ends, plan.offset + SEGMENT_FRAMES, -1).astype(jnp.float32)
-        state = state._replace(
-            progress=progress._replace(ended=progress.ended | ends),
-            phases=state.phases + shapes.steps * SEGMENT_FRAMES,
-            partials=shapes.partials,
-            bands=shapes.bands,
-            mixed=mixed,
-            levels=levels,
+        dies = plan.due & may_end & ~(level > _QUIET)
+        ends_at = jnp.where(dies, plan.offset + SEGMENT_FRAMES, -1).astype(jnp.float32)
+        progress = progress._replace(ended=jnp.where(plan.fresh, 0, progress.ended) | dies)
+        report = jnp.concatenate([audio.T.reshape(-1), level, ends_at])
+        return after._replace(progress=progress, mixed=mixed), report
+
+    def _decode(self, constants: Constants, state: State, span: Fields) -> State:
+        def decode(entry: jax.Array) -> Sound:
+            return sound.decode(constants.decoder, constants.slot_hz, row_of(span["z"], entry))
+
+        changed = (span["revision"] != state.revisions) & (span["revision"] > 0)
+        return state._replace(
+            revisions=span["revision"], palette=self.for_rows(changed, decode, state.palette)
         )
-        return state, jnp.concatenate([audio.T.reshape(-1), levels, ends_at])
 
-    @property
-    def _segment_s(self) -> float:
-        return SEGMENT_FRAMES / self.sample_rate
+    def _switch(self, state: State, span: Fields, plan: _Plan) -> State:
+        """Hands the partials of each voice that switches on to its new sound, or to its second layer."""
 
-    @property
-    def _morph_segments(self) -> int:
-        return round(_MORPH_S / self._segment_s)
+        def carry_over(row: jax.Array) -> tuple[jax.Array, ...]:
+            slots = row_of(state.palette.slots, row_of(span["entry"], row))
+            old = Layer(*(row_of(each, row) for each in state.own))
+            old_slots = jnp.where(row_of(plan.fresh, row), N_SLOTS, old.slots)
+            source = _places_in(old_slots, slots)
+            seeds = oscillators.scramble(row_of(span["serial"], row) * N_SLOTS + slots.astype(jnp.uint32))
+            phases = jnp.where(source < 0, seeds, jnp.take(old.phases, source, mode="clip"))
+            amplitudes = jnp.where(source < 0, 0, jnp.take(old.amplitudes, source, mode="clip"))
+            leaves = (_places_in(slots, old_slots) < 0) & (old_slots < N_SLOTS)
+            return slots, phases, amplitudes, jnp.where(leaves, old.amplitudes, 0)
 
-    def _plan(self, state: State, span: Fields) -> tuple[_Plan, State]:
-        old, in_use = state.progress, span["serial"] > 0
-        fresh = in_use & (span["serial"] != old.serial)
-        offset = (span["struck_at"] - span["start"]) % SEGMENT_FRAMES
-        number = (span["start"] + offset - span["struck_at"]) // SEGMENT_FRAMES
-        due = in_use & (fresh | ~old.ended) & (offset < span["n_frames"])
-
-        # Voices take turns to morph, so that no block has to decode them all.
-        its_turn = ((number + span["serial"]) % self._morph_segments == 0) & (
-            old.faded >= self._morph_segments
+        old, leavers = state.own, state.leavers
+        slots, phases, amplitudes, leaving = self.for_rows(
+            plan.switches, carry_over, (old.slots, old.phases, old.amplitudes, leavers.amplitudes)
         )
-        distance = jnp.abs(span["z"] - state.z).max(axis=1)
-        new_model = span["edition"] != old.edition
-        morphs = its_turn & (span["edition"] == span["model_edition"]) & ((distance > 0) | new_model)
-        decodes = fresh | due & morphs
-        # A glide has come 95% of the way after `glide_s`.
-        remaining = jnp.exp(-3 * _MORPH_S / jnp.maximum(span["glide_s"], 1e-6))
-        remaining = jnp.where(fresh | new_model | (distance < _ARRIVED), 0, remaining)
-        z = jnp.where(decodes[:, None], span["z"] + (state.z - span["z"]) * remaining[:, None], state.z)
-
-        age_s = jnp.where(fresh, 0, old.age_s)
-        frozen = (span["drone"] > 0) & (age_s >= _DRONE_AGE_S)
-        faded = jnp.where(fresh, self._morph_segments, jnp.where(decodes, 0, old.faded))
-        progress = Progress(
+        leavers = _choose(plan.switches, old, leavers)._replace(amplitudes=leaving)
+        longest, progress = morph_segments(self.sample_rate), state.progress
+        needed = jnp.minimum(jnp.ceil(jnp.sqrt(_squares(leaving)) / _LEAVING_SLOPE), longest)
+        progress = progress._replace(
             serial=span["serial"],
-            edition=jnp.where(decodes, span["edition"], old.edition),
-            layer=jnp.where(decodes, 1 - old.layer, old.layer),
-            faded=jnp.where(due, jnp.minimum(faded + 1, self._morph_segments + 1), faded),
-            age_s=jnp.where(due & ~frozen, age_s + self._segment_s, age_s),
-            ended=old.ended & ~fresh,
+            entry=jnp.where(plan.switches, span["entry"], progress.entry),
+            sliding=jnp.where(plan.switches, jnp.where(plan.fresh, 0, longest), progress.sliding),
+            leaving=jnp.where(plan.switches, needed, progress.leaving),
+            age_s=jnp.where(plan.fresh, 0, progress.age_s),
         )
-        plan = _Plan(fresh, due, offset.astype(jnp.int32), number, decodes)
-        return plan, state._replace(progress=progress, z=z)
+        return state._replace(
+            progress=progress,
+            own=Layer(slots, phases, old.steps, amplitudes),
+            leavers=leavers,
+            bands=_choose(plan.fresh, jnp.zeros(()), state.bands),
+        )
 
-    def _decode(self, constants: Constants, state: State, span: Fields, plan: _Plan) -> State:
-        def decode_layer(layer: jax.Array) -> tuple[Sound, jax.Array]:
-            row, other = layer >> 1, layer ^ 1
-            new = sound.decode(constants.decoder, constants.slot_hz, row_of(state.z, row))
-            seeds = row_of(span["serial"], row) * N_SLOTS + np.arange(N_SLOTS, dtype=np.uint32)
-            carried = jnp.where(row_of(plan.fresh, row), N_SLOTS, row_of(state.sounds.slots, other))
-            by_slot = oscillators.scramble(seeds).at[carried].set(row_of(state.phases, other), mode="drop")
-            return new, jnp.take(by_slot, new.slots, mode="clip")
-
-        chosen = _leading(state) & jnp.repeat(plan.decodes, 2)
-        sounds, phases = self.for_rows(chosen, decode_layer, (state.sounds, state.phases))
-        return state._replace(sounds=sounds, phases=phases)
-
-    def _shape(self, state: State, span: Fields, plan: _Plan) -> _Shapes:
-        progress, leading = state.progress, _leading(state)
-        segment_start = span["start"] + plan.offset.astype(jnp.uint32)
-        released_frames = _frames_since(span["released_at"], segment_start)
+    def _shape(self, state: State, span: Fields, plan: _Plan) -> State:
+        """The state at the end of the segment that each voice starts."""
+        progress, palette = state.progress, state.palette
+        frozen = (span["drone"] > 0) & (progress.age_s >= _DRONE_AGE_S)
+        age_s = progress.age_s + jnp.where(plan.due & ~frozen, SEGMENT_FRAMES / self.sample_rate, 0)
+        released_frames = _frames_since(span["released_at"], span["start"] + plan.offset.astype(jnp.uint32))
         released = (span["released"] > 0) & (released_frames >= 0)
         released_s = jnp.where(released, (released_frames + SEGMENT_FRAMES) / self.sample_rate, 0)
-        moments = sound.moment(progress.age_s, released_s)
-        fade_in = jnp.repeat(jnp.minimum(progress.faded.astype(jnp.float32) / self._morph_segments, 1), 2)
-        gains = jnp.where(leading, fade_in, 1 - fade_in) * jnp.repeat(span["gain"], 2)
 
-        def shape_layer(layer: jax.Array) -> tuple[jax.Array, ...]:
-            row = layer >> 1
-            pitch_ratio = row_of(span["pitch_ratio"], row)
-            hz = row_of(state.sounds.hz, layer) * pitch_ratio
-            gain = row_of(gains, layer)
+        def levels_db(entry: jax.Array, at: sound.Moment) -> jax.Array:
+            peaks_db, tables = row_of(palette.peaks_db, entry), palette.table.reshape(-1, _N_COLUMNS)
+            return sound.levels_db(peaks_db, lambda index: row_of(tables, entry * shape.N_ROWS + index), at)
 
-            def levels_db(columns: slice) -> jax.Array:
-                return sound.levels_db(
-                    row_of(state.sounds.peaks_db, layer)[columns],
-                    lambda index: row_of(state.sounds.table, layer, index)[columns],
-                    jax.tree.map(lambda each: row_of(each, row), moments),
-                )
+        levels = jax.vmap(levels_db)(progress.entry, sound.moment(age_s, released_s))
+        hz = jnp.take(palette.hz, progress.entry, axis=0, mode="clip") * span["pitch_ratio"][:, None]
+        gain = span["gain"][:, None]
+        wanted = (
+            gain * _amplitude(levels[:, :N_PARTIALS]) * oscillators.audible(hz, self.sample_rate),
+            gain * _amplitude(levels[:, N_PARTIALS:]),
+        )
+        now = state.own.amplitudes, state.bands
+        excess = jax.tree.map(
+            lambda now, wanted, excess: (
+                _choose(plan.switches, now - wanted, excess) * _one_step_down(progress.sliding, plan.due)
+            ),
+            now,
+            wanted,
+            state.excess,
+        )
+        amplitudes, bands = _choose(plan.due, jax.tree.map(jnp.add, wanted, excess), now)
+        fading = state.leavers.amplitudes * _one_step_down(progress.leaving, plan.due)
 
-            # Apart, because XLA does not vectorise across a join.
-            partials = (
-                gain * _amplitude(levels_db(slice(N_PARTIALS))) * oscillators.audible(hz, self.sample_rate)
+        def advance(layer: Layer, steps: jax.Array, amplitudes: jax.Array) -> Layer:
+            phases = _choose(plan.due, layer.phases + steps * SEGMENT_FRAMES, layer.phases)
+            return Layer(layer.slots, phases, steps, amplitudes)
+
+        steps = _choose(plan.due, oscillators.phase_steps(hz, self.sample_rate), state.own.steps)
+        return state._replace(
+            progress=progress._replace(
+                age_s=age_s,
+                sliding=jnp.maximum(progress.sliding - plan.due, 0),
+                leaving=jnp.maximum(progress.leaving - plan.due, 0),
+            ),
+            own=advance(state.own, steps, amplitudes),
+            leavers=advance(state.leavers, state.leavers.steps, fading),
+            bands=bands,
+            excess=excess,
+        )
+
+    def _oscillate(
+        self, constants: Constants, before: State, after: State, span: Fields, plan: _Plan
+    ) -> jax.Array:
+        """[row, 4, frame]: each new segment at the levels of its start, and at those of its end."""
+        loop_segment = (plan.number + oscillators.scramble(span["serial"])) % noise.LOOP_SEGMENTS
+        start_bands, end_bands = (
+            jax.vmap(noise.transpose_bands)(each.bands, span["pitch_ratio"]) for each in (before, after)
+        )
+
+        def partials(start: Layer, end: Layer, row: jax.Array) -> jax.Array:
+            mixer = _mixer(row_of(start.amplitudes, row), row_of(end.amplitudes, row), row_of(end.slots, row))
+            return mixer @ oscillators.oscillate(row_of(start.phases, row), row_of(end.steps, row))
+
+        def partials_and_noise(row: jax.Array) -> jax.Array:
+            hiss = _mixer(row_of(start_bands, row), row_of(end_bands, row), np.arange(N_BANDS)) @ row_of(
+                constants.noise_loops, row_of(loop_segment, row)
             )
-            bands = gain * _amplitude(noise.transpose_bands(levels_db(slice(N_PARTIALS, None)), pitch_ratio))
-            return oscillators.phase_steps(hz, self.sample_rate), partials, bands
+            return partials(before.own, after.own, row) + hiss
 
-        fading = jnp.repeat(progress.faded <= self._morph_segments, 2)
-        sounding = jnp.repeat(plan.due, 2) & (leading | fading)
-        untouched = jnp.zeros_like(state.phases), state.partials, jnp.zeros((len(sounding), N_BANDS))
-        steps, partials, bands = self.for_rows(sounding, shape_layer, untouched)
-        bands = jnp.where(plan.due[:, None], _both_layers(bands), state.bands)
-        return _Shapes(sounding, ~(leading & jnp.repeat(plan.decodes, 2)), steps, partials, bands)
-
-    def _oscillate(self, state: State, shapes: _Shapes) -> jax.Array:
-        """[layer, 4, frame]. A loop of its own, or XLA would redo the shaping for every vector of frames."""
-
-        def oscillate_layer(layer: jax.Array) -> jax.Array:
-            before = jnp.where(row_of(shapes.goes_on, layer), row_of(state.partials, layer), 0)
-            waves = oscillators.oscillate(row_of(state.phases, layer), row_of(shapes.steps, layer))
-            return _mixer(before, row_of(shapes.partials, layer), row_of(state.sounds.slots, layer)) @ waves
-
-        silence = jnp.zeros((len(state.phases), 4, SEGMENT_FRAMES))
-        return self.for_rows(shapes.sounding, oscillate_layer, silence)
+        silence = jnp.zeros((len(plan.due), 4, SEGMENT_FRAMES))
+        leaving = plan.due & (before.progress.leaving > 0)
+        return self.for_rows(plan.due, partials_and_noise, silence) + self.for_rows(
+            leaving, partial(partials, before.leavers, after.leavers), silence
+        )
 
     def _mix(
-        self,
-        constants: Constants,
-        state: State,
-        span: Fields,
-        plan: _Plan,
-        shapes: _Shapes,
-        partials: jax.Array,
+        self, last: jax.Array, ends: jax.Array, span: Fields, plan: _Plan
     ) -> tuple[jax.Array, jax.Array]:
         """Each voice's newest segment, and the span's [2, frame] of them all."""
-        loop_segment = (plan.number + oscillators.scramble(span["serial"])) % noise.LOOP_SEGMENTS
         frames = np.arange(1, SEGMENT_FRAMES + 1, dtype=np.float32)
+        new = ends[:, :2] + (ends[:, 2:] - ends[:, :2]) * (frames / SEGMENT_FRAMES)
+        last = _choose(plan.fresh, jnp.zeros(()), last)
+        voices = jax.vmap(partial(jax.lax.dynamic_slice_in_dim, slice_size=SEGMENT_FRAMES, axis=1))(
+            jnp.concatenate([last, new], axis=2), SEGMENT_FRAMES - plan.offset
+        )
         released, cut = (
             jnp.where(span[flag] > 0, _frames_since(span[f"{flag}_at"], span["start"]), -SEGMENT_FRAMES)
             for flag in ("released", "cut")
         )
-
-        def mix_voice(row: jax.Array) -> tuple[jax.Array, jax.Array]:
-            last = jnp.where(row_of(plan.fresh, row), 0, row_of(state.mixed, row))
-            before = jnp.where(row_of(plan.fresh, row), 0, row_of(state.bands, row))
-            mixer = _mixer(before, row_of(shapes.bands, row), np.arange(N_BANDS))
-            ends = mixer @ row_of(constants.noise_loops, row_of(loop_segment, row))
-            ends += row_of(partials, 2 * row) + row_of(partials, 2 * row + 1)
-            new = ends[:2] + (ends[2:] - ends[:2]) * (frames / SEGMENT_FRAMES)
-            new = jnp.where(row_of(plan.due, row), new, 0)
-            offset = row_of(plan.offset, row)
-            both = jnp.concatenate([last, new], axis=1)
-            voice = jax.lax.dynamic_slice_in_dim(both, SEGMENT_FRAMES - offset, SEGMENT_FRAMES, axis=1)
-            released_s = jnp.maximum(row_of(released, row) + frames, 0) / self.sample_rate
-            left = jnp.clip(1 - (row_of(cut, row) + frames) / (CUT_S * self.sample_rate), 0, 1)
-            gate = _amplitude(sound.first_touch_db(released_s)) * left * left * (3 - 2 * left)
-            return jnp.where(offset < span["n_frames"].astype(jnp.int32), new, last), voice * gate
-
-        in_use = span["serial"] > 0
-        mixed, voices = self.for_rows(in_use, mix_voice, (state.mixed, jnp.zeros_like(state.mixed)))
-        audio = np.ones(len(voices), np.float32) @ voices.reshape(len(voices), -1)
-        return mixed, audio.reshape(2, -1)
+        released_s = jnp.maximum(released[:, None] + frames, 0) / self.sample_rate
+        left = jnp.clip(1 - (cut[:, None] + frames) / (CUT_S * self.sample_rate), 0, 1)
+        gates = (1 + _NEPERS_PER_DB * sound.first_touch_db(released_s)) * left * left * (3 - 2 * left)
+        gated = _choose(span["serial"] > 0, voices * gates[:, None], jnp.zeros(()))
+        audio = np.ones(len(gated), np.float32) @ gated.reshape(len(gated), -1)
+        return _choose(plan.offset < span["n_frames"].astype(jnp.int32), new, last), audio.reshape(2, -1)
 
 
-def _leading(state: State) -> jax.Array:
-    """[layer] whether it is its voice's newer one."""
-    return (state.progress.layer[:, None] == np.arange(2, dtype=np.int32)).reshape(-1)
+def _plan(old: Progress, span: Fields) -> _Plan:
+    in_use = span["serial"] > 0
+    fresh = in_use & (span["serial"] != old.serial)
+    offset = (span["struck_at"] - span["start"]) % SEGMENT_FRAMES
+    number = (span["start"] + offset - span["struck_at"]) // SEGMENT_FRAMES
+    due = in_use & (fresh | (old.ended == 0)) & (offset < span["n_frames"])
+    return _Plan(fresh, due, offset.astype(jnp.int32), number, fresh | due & (span["entry"] != old.entry))
 
 
-def _both_layers(by_layer: jax.Array) -> jax.Array:
-    return by_layer[::2] + by_layer[1::2]
+def _choose(rows: jax.Array, chosen: Arrays, others: Arrays) -> Arrays:
+    def choose(chosen: jax.Array, others: jax.Array) -> jax.Array:
+        return jnp.where(rows.reshape(-1, *[1] * (max(chosen.ndim, others.ndim) - 1)), chosen, others)
+
+    return jax.tree.map(choose, chosen, others)
+
+
+def _places_in(slots: jax.Array, wanted: jax.Array) -> jax.Array:
+    """Where each wanted slot is among `slots`, or -1."""
+    places = jnp.full(N_SLOTS + 1, -1).at[slots].set(np.arange(N_PARTIALS), mode="promise_in_bounds")
+    return jnp.where(wanted < N_SLOTS, jnp.take(places, wanted, mode="clip"), -1)
+
+
+def _one_step_down(segments_left: jax.Array, due: jax.Array) -> jax.Array:
+    """[row, 1] the factor that takes a straight fade one segment on."""
+    return jnp.where(due, 1 - 1 / jnp.maximum(segments_left, 1), 1)[:, None]
 
 
 def _squares(rows: jax.Array) -> jax.Array:

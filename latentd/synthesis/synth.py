@@ -1,5 +1,7 @@
 """The step, compiled once and bound to a device: spans of controls in, audio out."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -8,13 +10,15 @@ import numpy as np
 
 from latentd.model.file import Model
 from latentd.synthesis import rows
-from latentd.synthesis.controls import SEGMENT_FRAMES, VOICE, span_dtype
+from latentd.synthesis.controls import SEGMENT_FRAMES, n_sounds_for, span_dtype
 from latentd.synthesis.noise import noise_loops
 from latentd.synthesis.step import Constants, Fields, State, Step, initial_state
 
 _AUDIO_WORDS = 2 * SEGMENT_FRAMES
 _CPU_OPTIONS: dict[str, Any] = {
     "xla_cpu_prefer_vector_width": 512,  # Where the processor has it.
+    "xla_cpu_enable_fast_min_max": True,  # The master stage deals with NaN.
+    "xla_cpu_copy_insertion_use_region_analysis": True,  # Fewer copies of the state.
     "xla_cpu_enable_concurrency_optimized_scheduler": False,  # One thread, so reuse memory and stay in cache.
 }
 
@@ -26,63 +30,88 @@ class Rendered(NamedTuple):
 
 
 class Synth:
-    """Fill `spans`, then call `run`. The voices' state stays on the device."""
+    """Fill `spans`, then call `run`. The voices' state stays on the devices, which take the rows in turn."""
 
     def __init__(
-        self,
-        model: Model,
-        sample_rate: int,
-        n_rows: int,
-        max_spans: int,
-        device: jax.Device,
+        self, model: Model, sample_rate: int, n_rows: int, max_spans: int, devices: Sequence[jax.Device]
     ) -> None:
-        self.device = device
-        self.spans = np.zeros(max_spans, span_dtype(n_rows))
-        self._words = self.spans.view(np.uint32).reshape(max_spans, -1)
-        self._n_rows = n_rows
-        self._noise_loops = jax.device_put(noise_loops(sample_rate), device)
+        self.platform = devices[0].platform
+        self.spans = np.zeros(max_spans, span_dtype(n_rows, n_sounds_for(n_rows)))
+        self._n_rows, self._devices = n_rows, devices
+        own_spans = np.zeros(max_spans, span_dtype(n_rows // len(devices), n_sounds_for(n_rows)))
+        self._shares = [own_spans.copy() for _ in devices] if len(devices) > 1 else [self.spans]
+        self._words = [share.view(np.uint32).reshape(max_spans, -1) for share in self._shares]
+        loops = noise_loops(sample_rate)
+        self._noise_loops = [jax.device_put(loops, device) for device in devices]
         self.constants = self.upload(model)
-        self.state: State = jax.device_put(initial_state(n_rows), device, may_alias=False)
-        on_cpu = device.platform == "cpu"
+        state = initial_state(n_rows // len(devices), n_sounds_for(n_rows))
+        self.states: list[State] = [jax.device_put(state, device, may_alias=False) for device in devices]
+
+        on_cpu = self.platform == "cpu"
         step = Step(sample_rate, rows.one_by_one if on_cpu else rows.all_at_once)
-
-        def run(constants: Constants, state: State, words: jax.Array) -> tuple[State, jax.Array]:
-            def run_span(index: jax.Array | int, carry: tuple[State, jax.Array]) -> tuple[State, jax.Array]:
-                state, report = step(constants, carry[0], _unpack(rows.row_of(words, index)))
-                return state, carry[1].at[index].set(report)
-
-            carry = state, jnp.zeros((max_spans, _AUDIO_WORDS + 2 * n_rows))
-            if max_spans == 1:
-                return run_span(0, carry)
-            return jax.lax.fori_loop(0, (words[:, 1] > 0).sum(), run_span, carry)
-
+        run = jax.jit(partial(_run_spans, step, own_spans.dtype), donate_argnums=1)
         # A GPU's default precision, TF32, would put its noise floor near -66 dB.
         with jax.default_matmul_precision("highest"):
-            lowered = jax.jit(run, donate_argnums=1).lower(self.constants, self.state, self._words)
-        self._run = lowered.compile(_CPU_OPTIONS if on_cpu else None)
+            lowered = [
+                run.lower(*each) for each in zip(self.constants, self.states, self._words, strict=True)
+            ]
+        self._programs = [each.compile(_CPU_OPTIONS if on_cpu else None) for each in lowered]
         self.run(0)
 
-    def upload(self, model: Model) -> Constants:
+    def upload(self, model: Model) -> list[Constants]:
         """Slow, so call it between performances or from another thread, and then set `constants`."""
-        decoder, slot_hz = jax.device_put((model.decoder, model.slot_hz), self.device)
-        return jax.block_until_ready(Constants(decoder, slot_hz, self._noise_loops))
+        return [
+            jax.block_until_ready(Constants(*jax.device_put((model.decoder, model.slot_hz), device), loops))
+            for device, loops in zip(self._devices, self._noise_loops, strict=True)
+        ]
 
     def run(self, n_spans: int) -> Rendered:
-        self._words[n_spans:, 1] = 0
-        self.state, report = self._run(self.constants, self.state, self._words)
-        words = np.asarray(report)[:n_spans]
-        return Rendered(
-            words[:, :_AUDIO_WORDS].reshape(n_spans, SEGMENT_FRAMES, 2),
-            words[:, _AUDIO_WORDS : _AUDIO_WORDS + self._n_rows],
-            words[:, _AUDIO_WORDS + self._n_rows :],
-        )
+        n_devices, reports = len(self._devices), []
+        for index, share in enumerate(self._shares):
+            if share is not self.spans:
+                for name in ("start", "n_frames", "sounds"):
+                    share[name][:n_spans] = self.spans[name][:n_spans]
+                share["voices"][:n_spans] = self.spans["voices"][:n_spans, index::n_devices]
+            words = self._words[index]
+            words[n_spans:, 1] = 0
+            self.states[index], report = self._programs[index](
+                self.constants[index], self.states[index], words
+            )
+            reports.append(report)
+        if n_devices == 1:
+            report = np.asarray(report)[:n_spans]
+            audio, by_row = report[:, :_AUDIO_WORDS], report[:, _AUDIO_WORDS:]
+        else:
+            report = np.stack([np.asarray(each)[:n_spans] for each in reports], axis=-1)
+            audio, by_row = (
+                report[:, :_AUDIO_WORDS] @ np.ones(n_devices, np.float32),
+                report[:, _AUDIO_WORDS:],
+            )
+        by_row = by_row.reshape(n_spans, 2, self._n_rows)
+        return Rendered(audio.reshape(n_spans, SEGMENT_FRAMES, 2), by_row[:, 0], by_row[:, 1])
 
 
-def _unpack(words: jax.Array) -> Fields:
-    fields = {"start": words[0], "n_frames": words[1], "model_edition": words[2]}
-    voices = words[3:].reshape(-1, VOICE.itemsize // 4)
-    assert VOICE.fields
-    for name, (dtype, offset, *_) in VOICE.fields.items():
-        columns = voices[:, offset // 4 : (offset + dtype.itemsize) // 4]
-        fields[name] = jax.lax.bitcast_convert_type(columns, dtype.base).reshape(-1, *dtype.shape)
+def _run_spans(
+    step: Step, record: np.dtype, constants: Constants, state: State, words: jax.Array
+) -> tuple[State, jax.Array]:
+    def run_span(index: jax.Array | int, carry: tuple[State, jax.Array]) -> tuple[State, jax.Array]:
+        state, report = step(constants, carry[0], _unpack(rows.row_of(words, index), record))
+        return state, carry[1].at[index].set(report)
+
+    carry = state, jnp.zeros((len(words), _AUDIO_WORDS + 2 * len(state.mixed)))
+    if len(words) == 1:
+        return run_span(0, carry)
+    return jax.lax.fori_loop(0, (words[:, 1] > 0).sum(), run_span, carry)
+
+
+def _unpack(words: jax.Array, record: np.dtype) -> Fields:
+    """The fields of a record and of the records within it, from its words along the last axis."""
+    fields = {}
+    assert record.fields
+    for name, (dtype, offset, *_) in record.fields.items():
+        own = words[..., offset // 4 : (offset + dtype.itemsize) // 4]
+        if dtype.base.fields:
+            fields |= _unpack(own.reshape(*dtype.shape, -1), dtype.base)
+        else:
+            fields[name] = jax.lax.bitcast_convert_type(own, dtype.base).reshape(own.shape[:-1] + dtype.shape)
     return fields

@@ -43,14 +43,18 @@ def test_a_noise_band_has_its_place_and_strength_at_any_rate(rate):
 
 
 def test_noise_moves_with_the_pitch():
-    levels_db = jnp.where(np.arange(32) == 15, 0.0, -60.0)
-    loudest = int(noise.transpose_bands(levels_db, jnp.float32(2)).argmax())
+    amplitudes = jnp.where(np.arange(32) == 15, 1.0, 0.001)
+    loudest = int(noise.transpose_bands(amplitudes, jnp.float32(2)).argmax())
     assert BAND_CENTRES_HZ[loudest] == pytest.approx(2 * BAND_CENTRES_HZ[15], rel=0.08)
 
 
 def test_partials_past_nyquist_are_silenced_and_not_folded(instrument):
     high, usual = (instrument.render(chord="C4", note=key, seconds=1)[:, 0] for key in (127, 60))
-    assert np.abs(np.fft.rfft(high)).max() < np.abs(np.fft.rfft(usual)).max() / 100
+    spectrum, audible = np.abs(np.fft.rfft(high)), np.abs(np.fft.rfft(usual)).max() / 300
+    for key in ears.CHORDS["C4"]:
+        folded_hz = round(48_000 - ears.hz_of(key + 127 - 60))
+        assert spectrum[folded_hz - 100 : folded_hz + 100].max() < audible
+    assert spectrum[23_900:].max() < audible
 
 
 def test_the_gpus_form_of_the_step_matches_the_cpus(model, monkeypatch):

@@ -1,0 +1,161 @@
+"""Glides voices through the latent space, so that all the voices at one place share one decode.
+
+A cursor is a place with the voices that are there. The main one follows the pad. A note that is struck
+elsewhere starts a stray cursor, which joins the main one once its glide has forgotten where it began.
+Cursors step at frames that depend on the events alone, so the sound does not depend on the block size.
+"""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from latentd.engine.palette import Palette
+from latentd.parameters import GLIDE, MAX_AXES
+from latentd.synthesis.controls import SEGMENT_FRAMES, morph_segments
+
+_ARRIVED = 1e-3  # A glide this close to its goal ends, and the decoder rests.
+_FORGOTTEN = 0.02
+_NEVER = 1 << 63
+
+
+@dataclass(eq=False, slots=True)
+class _Cursor:
+    z: np.ndarray
+    goal: np.ndarray  # The same object as `z`, once it has arrived.
+    stepped_at: int  # Its steps are whole periods after this frame.
+    due: int = _NEVER
+    entry: int | None = None
+    rows: set[int] = field(default_factory=set)
+    memory: float = 1.0  # The share of its first place that is left in `z`.
+    outdated: bool = False  # Its z belongs to an earlier model.
+
+    def rests_at(self, z: np.ndarray) -> bool:
+        return self.z is self.goal and not self.outdated and self.z.tobytes() == z.tobytes()
+
+
+class Cursors:
+    """`switch` takes a frame, some rows, and the entry of the palette that they are to play from then on."""
+
+    def __init__(
+        self,
+        palette: Palette,
+        switch: Callable[[int, Iterable[int], int], None],
+        sample_rate: int,
+        frame: int,
+    ) -> None:
+        self._palette, self._switch = palette, switch
+        self._n_turns = morph_segments(sample_rate)
+        self._period = self._n_turns * SEGMENT_FRAMES
+        self._period_s = self._period / sample_rate
+        self._first_frame = frame
+        origin = np.zeros(MAX_AXES, np.float32)
+        # With no place worth gliding from, its first step is a jump.
+        self._main = self._newest = _Cursor(origin, origin, frame - self._period, outdated=True)
+        self._strays: list[_Cursor] = []
+        self._n_strays = 0
+        self._of_row: dict[int, _Cursor] = {}
+        self._due = _NEVER
+        self.set_glide(frame, GLIDE.default)
+
+    def join(self, frame: int, row: int, z: np.ndarray) -> int:
+        """Puts a new voice at `z`, and returns the entry of its sound."""
+        self.advance(frame)
+        if self._main.rests_at(z):
+            cursor = self._main
+        elif self._newest.rests_at(z):
+            cursor = self._newest
+        else:
+            # Strays take turns, so that no block has to decode them all.
+            self._n_strays += 1
+            turn = self._first_frame + self._n_strays % self._n_turns * SEGMENT_FRAMES
+            z = z.copy()
+            cursor = self._newest = _Cursor(z, z, frame + (turn - frame) % self._period)
+            self._strays = [*(each for each in self._strays if each.rows), cursor]
+        cursor.rows.add(row)
+        self._of_row[row] = cursor
+        return self._entry_of(cursor)
+
+    def leave(self, frame: int, row: int) -> None:
+        self.advance(frame)
+        self._of_row.pop(row).rows.remove(row)
+
+    def move(self, frame: int, z: np.ndarray) -> None:
+        """Every voice glides to `z`."""
+        self.advance(frame)
+        goal = z.copy()
+        for cursor in (self._main, *self._strays):
+            cursor.goal = goal
+            if cursor.due == _NEVER and cursor.memory > _FORGOTTEN:
+                self._wake(cursor, frame)
+
+    def set_glide(self, frame: int, glide_s: float) -> None:
+        """A glide has come 95% of the way after `glide_s`."""
+        self.advance(frame)
+        self._remaining = math.exp(-3 * self._period_s / max(glide_s, 1e-6))
+
+    def change_model(self, frame: int) -> None:
+        """Voices keep their sounds until the next move."""
+        self.advance(frame)
+        for cursor in (self._main, *self._strays):
+            cursor.outdated, cursor.due = True, _NEVER
+
+    def spare_entries(self) -> list[int]:
+        """Those that a new voice may get though no voice plays them now."""
+        return [each.entry for each in (self._main, self._newest) if each.entry is not None]
+
+    def advance(self, frame: int) -> None:
+        """Takes the steps that fall before `frame`."""
+        while self._due < frame:
+            now = self._due
+            for cursor in (*self._strays, self._main):
+                if cursor.due == now:
+                    self._step(cursor, now)
+            self._due = min(cursor.due for cursor in (self._main, *self._strays))
+
+    def _wake(self, cursor: _Cursor, frame: int) -> None:
+        earliest = max(frame, cursor.stepped_at + self._period)
+        cursor.due = earliest + (cursor.stepped_at - earliest) % self._period
+        self._due = min(self._due, cursor.due)
+
+    def _step(self, cursor: _Cursor, frame: int) -> None:
+        remaining = 0.0 if cursor.outdated else self._remaining
+        apart = cursor.z - cursor.goal
+        distance = max(map(abs, apart.tolist()))
+        cursor.z = cursor.goal + apart * remaining if remaining and distance >= _ARRIVED else cursor.goal
+        if distance or cursor.outdated:
+            cursor.entry = None
+            if cursor.rows:
+                self._switch(frame, cursor.rows, self._entry_of(cursor))
+        cursor.stepped_at, cursor.due, cursor.outdated = frame, _NEVER, False
+
+        if cursor is self._main:
+            still_waiting = self._gather_strays(frame)
+            if still_waiting or cursor.z is not cursor.goal:
+                self._wake(cursor, frame)
+            return
+        cursor.memory *= remaining
+        if cursor.memory > _FORGOTTEN:
+            self._wake(cursor, frame)
+        elif self._main.due == _NEVER:
+            self._wake(self._main, frame)
+
+    def _gather_strays(self, frame: int) -> bool:
+        """Says whether any has to wait, because its last crossfade is not over."""
+        main, ripe = self._main, [each for each in self._strays if each.memory <= _FORGOTTEN]
+        ready = [each for each in ripe if each.stepped_at + self._period <= frame]
+        for stray in ready:
+            self._strays.remove(stray)
+            if stray.rows:
+                self._switch(frame, stray.rows, self._entry_of(main))
+            main.rows |= stray.rows
+            self._of_row |= dict.fromkeys(stray.rows, main)
+            if stray is self._newest:
+                self._newest = main
+        return len(ready) < len(ripe)
+
+    def _entry_of(self, cursor: _Cursor) -> int:
+        if cursor.entry is None:
+            cursor.entry = self._palette.add(cursor.z)
+        return cursor.entry
