@@ -27,7 +27,7 @@ from latentd.outputs.clock import ClockOutput
 from latentd.outputs.device_names import wants_conversion
 from latentd.outputs.jack_client import JackOutput
 from latentd.outputs.portaudio import PortAudioOutput
-from latentd.parameters import DEFAULT_SAMPLE_RATE, PARAMETERS
+from latentd.parameters import DEFAULT_SAMPLE_RATE, MODE, PARAMETERS
 
 if TYPE_CHECKING:
     from latentd.daemon.player import Player
@@ -123,7 +123,7 @@ def _play(
     from latentd.daemon.player import Player
 
     engine.performer.position[:] = shared.position.tolist()
-    for parameter in PARAMETERS:
+    for parameter in sorted(PARAMETERS, key=lambda each: each is MODE):  # Last, because a drone strikes.
         engine.schedule(engine.frame, events.setting(parameter, float(shared.settings[parameter.index])))
     player = Player(engine, EventReceiver(stream), shared)
     gc.freeze()

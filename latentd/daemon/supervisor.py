@@ -96,6 +96,7 @@ class Supervisor:
                             log.warning(text)
                         case Playing() as playing:
                             self._hear(playing, on_playing)
+                            still_ticks = 0
             except (EOFError, ConnectionError):
                 self._process.join(1)
                 return Refused(

@@ -24,7 +24,7 @@ _NEVER = 1 << 63
 class _Cursor:
     z: np.ndarray
     goal: np.ndarray  # The same object as `z`, once it has arrived.
-    stepped_at: int  # Its steps are whole periods after this frame.
+    stepped_at: int
     due: int = _NEVER
     entry: int | None = None
     rows: set[int] = field(default_factory=set)
@@ -49,15 +49,16 @@ class Cursors:
         self._n_turns = morph_segments(sample_rate)
         self._period = self._n_turns * SEGMENT_FRAMES
         self._period_s = self._period / sample_rate
-        self._first_frame = frame
         origin = np.zeros(MAX_AXES, np.float32)
-        # With no place worth gliding from, its first step is a jump.
-        self._main = self._newest = _Cursor(origin, origin, frame - self._period, outdated=True)
+        self._main = self._newest = _Cursor(origin, origin, frame - self._period)
         self._strays: list[_Cursor] = []
         self._n_strays = 0
         self._of_row: dict[int, _Cursor] = {}
         self._due = _NEVER
         self.set_glide(frame, GLIDE.default)
+
+    def start_at(self, z: np.ndarray) -> None:
+        self._main.z = self._main.goal = z.copy()
 
     def join(self, frame: int, row: int, z: np.ndarray) -> int:
         """Puts a new voice at `z`, and returns the entry of its sound."""
@@ -69,9 +70,9 @@ class Cursors:
         else:
             # Strays take turns, so that no block has to decode them all.
             self._n_strays += 1
-            turn = self._first_frame + self._n_strays % self._n_turns * SEGMENT_FRAMES
+            turn = frame + self._n_strays % self._n_turns * SEGMENT_FRAMES
             z = z.copy()
-            cursor = self._newest = _Cursor(z, z, frame + (turn - frame) % self._period)
+            cursor = self._newest = _Cursor(z, z, turn)
             self._strays = [*(each for each in self._strays if each.rows), cursor]
         cursor.rows.add(row)
         self._of_row[row] = cursor
@@ -86,9 +87,10 @@ class Cursors:
         self.advance(frame)
         goal = z.copy()
         for cursor in (self._main, *self._strays):
-            cursor.goal = goal
-            if cursor.due == _NEVER and cursor.memory > _FORGOTTEN:
-                self._wake(cursor, frame)
+            if cursor.outdated or cursor.goal.tobytes() != goal.tobytes():
+                cursor.goal = goal
+                if cursor.due == _NEVER and not self._waits_for_main(cursor):
+                    self._wake(cursor, frame)
 
     def set_glide(self, frame: int, glide_s: float) -> None:
         """A glide has come 95% of the way after `glide_s`."""
@@ -115,8 +117,9 @@ class Cursors:
             self._due = min(cursor.due for cursor in (self._main, *self._strays))
 
     def _wake(self, cursor: _Cursor, frame: int) -> None:
-        earliest = max(frame, cursor.stepped_at + self._period)
-        cursor.due = earliest + (cursor.stepped_at - earliest) % self._period
+        cursor.due = max(frame, cursor.stepped_at + self._period)
+        if cursor is not self._main:
+            cursor.due += (cursor.stepped_at - cursor.due) % self._period  # It keeps its turn.
         self._due = min(self._due, cursor.due)
 
     def _step(self, cursor: _Cursor, frame: int) -> None:
@@ -129,23 +132,22 @@ class Cursors:
             if cursor.rows:
                 self._switch(frame, cursor.rows, self._entry_of(cursor))
         cursor.stepped_at, cursor.due, cursor.outdated = frame, _NEVER, False
-
-        if cursor is self._main:
-            still_waiting = self._gather_strays(frame)
-            if still_waiting or cursor.z is not cursor.goal:
-                self._wake(cursor, frame)
-            return
         cursor.memory *= remaining
-        if cursor.memory > _FORGOTTEN:
+        if cursor.z is not cursor.goal and not self._waits_for_main(cursor):
             self._wake(cursor, frame)
-        elif self._main.due == _NEVER:
-            self._wake(self._main, frame)
+        if cursor is self._main:
+            self._gather_strays(frame)
 
-    def _gather_strays(self, frame: int) -> bool:
-        """Says whether any has to wait, because its last crossfade is not over."""
-        main, ripe = self._main, [each for each in self._strays if each.memory <= _FORGOTTEN]
-        ready = [each for each in ripe if each.stepped_at + self._period <= frame]
-        for stray in ready:
+    def _waits_for_main(self, cursor: _Cursor) -> bool:
+        return cursor is not self._main and cursor.memory <= _FORGOTTEN and self._main.due != _NEVER
+
+    def _gather_strays(self, frame: int) -> None:
+        main = self._main
+        for stray in [each for each in self._strays if each.memory <= _FORGOTTEN]:
+            if frame < stray.stepped_at + self._period:  # Its last crossfade is not over.
+                if main.due == _NEVER:
+                    self._wake(stray, frame)
+                continue
             self._strays.remove(stray)
             if stray.rows:
                 self._switch(frame, stray.rows, self._entry_of(main))
@@ -153,7 +155,6 @@ class Cursors:
             self._of_row |= dict.fromkeys(stray.rows, main)
             if stray is self._newest:
                 self._newest = main
-        return len(ready) < len(ripe)
 
     def _entry_of(self, cursor: _Cursor) -> int:
         if cursor.entry is None:

@@ -13,7 +13,6 @@ from latentd.parameters import DEFAULT_VELOCITY, GLIDE, MAX_AXES, MIDDLE_C, MODE
 
 STRIKE_GAP_S = 0.06  # Faster than this, a sweep is a smear and not a strum.
 TAP_PAUSE_S = 0.35  # A pad that was still for this long has been let go and touched again.
-_MAX_Z = 8.0  # Nothing was learnt this far from the prior's centre.
 _PAD = (0, -1)  # The pad's own strike is held like a key that no keyboard has.
 
 Key = tuple[int, int]  # Channel and note
@@ -40,6 +39,7 @@ class Performer:
         self._last_strike = self._last_touch = -sample_rate  # Long enough ago not to count.
         self._struck_region = -1
         self._locate(keep_region=False)
+        voices.cursors.start_at(self._z)
 
     @property
     def mode(self) -> str:
@@ -116,8 +116,8 @@ class Performer:
 
     def _go_to_latent(self, values: tuple[float, ...]) -> None:
         pad = self._model.pad
-        given = np.clip(values[: pad.dims], -_MAX_Z, _MAX_Z)
-        self._z[: len(given)] = given
+        given = values[: pad.dims]
+        self._z[: len(given)] = np.clip(given, *pad.latent_bounds[:, : len(given)])
         position, self.region = pad.place(self._z[: pad.dims])
         self.position[: pad.dims] = position.tolist()
 

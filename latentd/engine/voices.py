@@ -3,6 +3,7 @@
 import heapq
 import math
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +32,7 @@ class Voices:
         self.dropped = 0
         self._synth = synth
         self._cut_frames = math.ceil(CUT_S * sample_rate)
-        self._span = np.zeros(1, synth.spans.dtype)
+        self._span: Any = np.zeros(1, synth.spans.dtype)
         self._words = self._span.view(np.uint32)
         self._table = self._span["voices"][0]
         self._field = {name: self._table[name] for name in self._table.dtype.names}

@@ -10,6 +10,7 @@ from latentd.errors import UserError, suggest
 
 CENTRE = 0.5
 HYSTERESIS = 0.015  # A finger resting on a border trembles by about this much.
+_LATENT_MARGIN = 0.5
 _BLEND_RADIUS = 0.045  # At snap 0, blends reach about this far to each side of a border.
 
 
@@ -72,6 +73,12 @@ class Pad:
 
     def share_of(self, region: int) -> float:
         return float(np.mean(self.labels == region))
+
+    @cached_property
+    def latent_bounds(self) -> np.ndarray:
+        """[low and high, dims]. Beyond them the decoder has learnt nothing, and may ring or roar."""
+        margin = _LATENT_MARGIN + np.where(np.arange(self.dims) < 2, 0, self.axis_spans / 2)
+        return np.stack([self.latents.min(axis=0) - margin, self.latents.max(axis=0) + margin])
 
     @cached_property
     def _closeness_terms(self) -> np.ndarray:

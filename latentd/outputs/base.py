@@ -24,8 +24,11 @@ class Output:
     sample_rate: int
     block_size: int
     xruns = 0  # Gaps that the driver reports, whoever caused them.
-    gone = False
     outlasts_stalls = False  # A JACK server resumes by itself, and can die if a client leaves meanwhile.
+
+    @property
+    def gone(self) -> bool:
+        return False
 
     def start(self, render: Render, routes: Routes | None) -> None:
         """`routes` are the connections that this output had before a restart."""

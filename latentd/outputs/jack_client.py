@@ -26,7 +26,12 @@ class JackOutput(Output):
     def __init__(self) -> None:
         self._client = connect_to_server("latentd")
         self.sample_rate, self.block_size = self._client.samplerate, self._client.blocksize
+        self._shut_down = False
         self.description = f"JACK client {self._client.name}"
+
+    @property
+    def gone(self) -> bool:
+        return self._shut_down
 
     def start(self, render: Render, routes: Routes | None) -> None:
         import jack
@@ -47,7 +52,7 @@ class JackOutput(Output):
             self.xruns += 1
 
         def notice_shutdown(_status: Any, _reason: str) -> None:
-            self.gone = True
+            self._shut_down = True
 
         client.set_process_callback(process)
         client.set_xrun_callback(count_xrun)

@@ -23,6 +23,7 @@ def list_devices() -> list[Device]:
 
 class PortAudioOutput(Output):
     def __init__(self, wanted: str | None, convert: bool, sample_rate: int | None, block_size: int) -> None:
+        self._render: Any = None
         if convert:
             os.environ["PA_ALSA_PLUGHW"] = "1"  # Read once, as PortAudio starts.
         sounddevice, devices = _load(), list_devices()
@@ -42,7 +43,6 @@ class PortAudioOutput(Output):
                 dtype="float32",
                 latency="low",
                 callback=self._fill,
-                finished_callback=self._notice_end,
             )
         except sounddevice.PortAudioError as error:
             bad_rate = error.args[1:2] == (_INVALID_SAMPLE_RATE,)
@@ -56,6 +56,10 @@ class PortAudioOutput(Output):
         twins = sum(each.stable_name == device.stable_name for each in devices if each.n_outputs) > 1
         self.reopen_as = device.argument if twins else device.stable_name
 
+    @property
+    def gone(self) -> bool:
+        return self._render is not None and not self._stream.active
+
     def start(self, render: Render, routes: Routes | None) -> None:
         self._render = render
         self._stream.start()
@@ -68,9 +72,6 @@ class PortAudioOutput(Output):
         self.xruns += status.output_underflow
         audio = self._render(n_frames, 0.0, ())
         out[:] = audio if out.shape[1] == 2 else audio.mean(axis=1, keepdims=True)
-
-    def _notice_end(self) -> None:
-        self.gone = True
 
 
 def _load() -> Any:

@@ -2,6 +2,7 @@
 
 import os
 from functools import cache
+from typing import Any
 
 import jax
 from jaxlib import xla_client
@@ -16,7 +17,8 @@ def cpu_devices(count: int) -> tuple[jax.Device, ...]:
     before = os.environ.get("PJRT_NPROC")
     os.environ["PJRT_NPROC"] = "1"  # The only way to size a client's pool.
     try:
-        return tuple(xla_client.make_cpu_client(asynchronous=count > 1).devices()[0] for _ in range(count))
+        clients: list[Any] = [xla_client.make_cpu_client(asynchronous=count > 1) for _ in range(count)]
+        return tuple(client.devices()[0] for client in clients)
     finally:
         if before is None:
             del os.environ["PJRT_NPROC"]

@@ -6,7 +6,7 @@ new levels, and those that leave fade out in a second layer. So a morph cannot c
 
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -32,7 +32,7 @@ _N_COLUMNS = N_PARTIALS + N_BANDS
 
 class Constants(NamedTuple):
     decoder: Weights
-    slot_hz: jax.Array
+    slot_hz: Any
     noise_loops: jax.Array
 
 
@@ -265,7 +265,7 @@ class Step:
         left = jnp.clip(1 - (cut[:, None] + frames) / (CUT_S * self.sample_rate), 0, 1)
         gates = (1 + _NEPERS_PER_DB * sound.first_touch_db(released_s)) * left * left * (3 - 2 * left)
         gated = _choose(span["serial"] > 0, voices * gates[:, None], jnp.zeros(()))
-        audio = np.ones(len(gated), np.float32) @ gated.reshape(len(gated), -1)
+        audio = jnp.ones(len(gated)) @ gated.reshape(len(gated), -1)
         return _choose(plan.offset < span["n_frames"].astype(jnp.int32), new, last), audio.reshape(2, -1)
 
 

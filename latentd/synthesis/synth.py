@@ -61,7 +61,7 @@ class Synth:
     def upload(self, model: Model) -> list[Constants]:
         """Slow, so call it between performances or from another thread, and then set `constants`."""
         return [
-            jax.block_until_ready(Constants(*jax.device_put((model.decoder, model.slot_hz), device), loops))
+            jax.block_until_ready(jax.device_put(Constants(model.decoder, model.slot_hz, loops), device))
             for device, loops in zip(self._devices, self._noise_loops, strict=True)
         ]
 
@@ -106,7 +106,7 @@ def _run_spans(
 
 def _unpack(words: jax.Array, record: np.dtype) -> Fields:
     """The fields of a record and of the records within it, from its words along the last axis."""
-    fields = {}
+    fields: Fields = {}
     assert record.fields
     for name, (dtype, offset, *_) in record.fields.items():
         own = words[..., offset // 4 : (offset + dtype.itemsize) // 4]

@@ -50,11 +50,12 @@ def test_noise_moves_with_the_pitch():
 
 def test_partials_past_nyquist_are_silenced_and_not_folded(instrument):
     high, usual = (instrument.render(chord="C4", note=key, seconds=1)[:, 0] for key in (127, 60))
-    spectrum, audible = np.abs(np.fft.rfft(high)), np.abs(np.fft.rfft(usual)).max() / 300
+    spectrum = np.abs(np.fft.rfft(high))
+    # The hammer's noise has moved up too, so a folded partial would show as a peak above it.
     for key in ears.CHORDS["C4"]:
-        folded_hz = round(48_000 - ears.hz_of(key + 127 - 60))
-        assert spectrum[folded_hz - 100 : folded_hz + 100].max() < audible
-    assert spectrum[23_900:].max() < audible
+        around = spectrum[round(48_000 - ears.hz_of(key + 127 - 60)) - 300 :][:600]
+        assert around.max() < 6 * np.median(around)
+    assert spectrum[23_900:].max() < np.abs(np.fft.rfft(usual)).max() / 1000
 
 
 def test_the_gpus_form_of_the_step_matches_the_cpus(model, monkeypatch):
