@@ -1,6 +1,6 @@
 BIN := .venv/bin
 
-.PHONY: run test install lint benchmarks model
+.PHONY: run test install lint benchmarks model patches
 
 run:
 	@scripts/setup play
@@ -27,3 +27,8 @@ benchmarks:
 model:
 	@scripts/setup model
 	PATH="$(CURDIR)/$(BIN):$$PATH" train/chords.sh
+
+patches:
+	@scripts/setup play
+	$(BIN)/latentd patch --force -o patches
+	$(BIN)/python scripts/reference.py > docs/reference.md

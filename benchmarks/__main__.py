@@ -4,7 +4,7 @@ import argparse
 import importlib
 from pathlib import Path
 
-QUICK = ["blocks", "latency", "flood", "model_change", "commands"]
+QUICK = ["blocks", "latency", "flood", "model_change", "commands", "clock"]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -1,6 +1,6 @@
 """Start-up, idling, and offline rendering beside FluidSynth, all through the real command."""
 
-import os
+import re
 import subprocess
 import tempfile
 import time
@@ -47,9 +47,13 @@ def timed(*command):
     """Seconds, and peak megabytes."""
     started_s = time.perf_counter()
     process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, process.returncode, usage = os.wait4(process.pid, 0)
+    peak_kb = 0
+    while process.poll() is None:  # getrusage would count this process's own peak as the child's.
+        if found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
+            peak_kb = int(found[1])
+        time.sleep(0.005)
     assert process.returncode == 0
-    return time.perf_counter() - started_s, usage.ru_maxrss // 1024
+    return time.perf_counter() - started_s, peak_kb // 1024
 
 
 def idle_share(daemon, seconds=10):

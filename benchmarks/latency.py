@@ -27,7 +27,10 @@ def main(_options):
         with Daemon("--device", "system", "--daw", server=server) as daemon, Probe(server) as probe:
             probe.listen_to("PortAudio:out_")
             probe.play_into("latentd:latentd")
-            report("latentd, python-rtmidi to sounddevice", probe, send_midi(probe))
+            sent = send_midi(probe)
+            report("latentd, python-rtmidi to sounddevice", probe, sent)
+            # RtMidi's JACK port drops each message's frame, and hands it over as its cycle starts.
+            report("the same, from that hand-over", probe, sent - (sent - probe.blocks[0][0]) % 128)
             report("latentd, OSC to sounddevice", probe, send_osc(probe, daemon))
 
 

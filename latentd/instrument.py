@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,20 +14,25 @@ from latentd.engine.engine import Engine
 from latentd.errors import UserError
 from latentd.events import Event, Kind
 from latentd.inputs.audio_file import to_mono
-from latentd.inputs.midi_file import read_midi_file
+from latentd.inputs.midi_file import MAX_SECONDS, read_midi_file
 from latentd.model.file import Model
 from latentd.model.library import load_model
 from latentd.parameters import (
     DEFAULT_SAMPLE_RATE,
     DEFAULT_VELOCITY,
     DEFAULT_VOICES,
+    DIRECTION,
     MAX_SAMPLE_RATE,
     MAX_VOICES,
     MIDDLE_C,
     MIN_SAMPLE_RATE,
     MODE,
+    TEMPO,
+    TRANSPORT,
     setting_values,
 )
+from latentd.paths.path import PadPath
+from latentd.paths.shapes import load_path
 from latentd.synthesis.cpu import cpu_devices
 from latentd.synthesis.listener import find_latent, usual_hold_s
 
@@ -50,6 +55,7 @@ class Score(NamedTuple):
     events: list[tuple[float, Event]]
     seconds: float
     rings_out: bool = False  # The sound may go on after `seconds`, until it has died away.
+    path: PadPath | None = None
 
 
 class Instrument:
@@ -83,22 +89,24 @@ class Instrument:
         chord: str | None = None,
         z: Sequence[float] | None = None,
         midi: str | Path | None = None,
+        path: str | Path | None = None,
+        laps: int = 1,
+        mpe: bool = False,
         note: int = MIDDLE_C,
         velocity: float = DEFAULT_VELOCITY,
         hold_s: float = HOLD_S,
         seconds: float = LENGTH_S,
         **settings: float | str,
     ) -> np.ndarray:
-        """[frame, 2] float32. Plays one key at a position, a region or a raw z; or plays a MIDI file there.
+        """[frame, 2] float32. One key at a position, a region or a raw z; or a MIDI file, a path or both.
 
-        `settings` are the daemon's: mode, snap, glide, gain and transpose.
+        `settings` are the daemon's: mode, snap, glide, gain, transpose, tempo and direction.
         """
         opening = self.opening(at, chord, z, **settings)
-        score = (
-            self.midi_score(Path(midi), opening)
-            if midi
-            else key_score(opening, note, velocity, hold_s, seconds)
-        )
+        score = self.midi_score(Path(midi), opening, mpe) if midi else None
+        if path:
+            score = self.path_score(load_path(path, self.model.pad), opening, settings, laps, score)
+        score = score or key_score(opening, note, velocity, hold_s, seconds)
         return np.concatenate(list(self.stream(score)))
 
     def encode(self, samples: np.ndarray, sample_rate: int) -> Encoding:
@@ -129,30 +137,40 @@ class Instrument:
         if sum(place is not None for place in (at, chord, z)) > 1:
             raise UserError("give only one place to play: a position, a chord or a z")
         dims = self.model.card.dims
-        values = setting_values(settings)
-        # The move is made in morph mode, where it strikes nothing.
-        opening = [
-            events.setting(each, MODE.from_choice("morph") if each is MODE else value)
-            for each, value in values.items()
-        ]
         if chord is not None:
-            opening.append(Event(Kind.REGION, number=self.model.pad.find_region(chord)))
-        elif at is not None:
-            if not 2 <= len(at) <= dims or not all(0 <= value <= 1 for value in at):
-                counts = "2" if dims == 2 else f"2 to {dims}"
-                raise UserError(f"a position on this model is {counts} numbers, each from 0 to 1")
-            opening.append(events.touch(at))
-        elif z is not None:
-            if len(z) != dims or not all(map(math.isfinite, z)):
-                raise UserError(f"a z of this model is {dims} finite numbers")
-            opening.append(Event(Kind.LATENT, tuple(z)))
-        return [*opening, events.setting(MODE, values[MODE])]
+            at = self.model.pad.centre_of(self.model.pad.find_region(chord))
+        elif at is not None and not (2 <= len(at) <= dims and all(0 <= value <= 1 for value in at)):
+            counts = "2" if dims == 2 else f"2 to {dims}"
+            raise UserError(f"a position on this model is {counts} numbers, each from 0 to 1")
+        elif z is not None and (len(z) != dims or not all(map(math.isfinite, z))):
+            raise UserError(f"a z of this model is {dims} finite numbers")
+        return events.arrive(setting_values(settings), () if at is None else at, () if z is None else list(z))
 
-    def midi_score(self, path: Path, opening: list[Event]) -> Score:
-        timed = read_midi_file(path, self.model.card.dims)
-        end_s = timed[-1][0]
-        ending = (end_s, Event(Kind.STRIKE, (0.0,)))
-        return Score([*((0.0, event) for event in opening), *timed, ending], end_s, rings_out=True)
+    def midi_score(self, file: Path, opening: list[Event], mpe: bool = False) -> Score:
+        timed = read_midi_file(file, self.model.pad, mpe)
+        return _until([*((0.0, event) for event in opening), *timed], timed[-1][0])
+
+    def path_score(
+        self,
+        path: PadPath,
+        opening: list[Event],
+        settings: Mapping[str, float | str | None],
+        laps: int = 1,
+        under: Score | None = None,
+    ) -> Score:
+        """The path is played `laps` times, or for as long as the score that it goes `under`."""
+        _check_range("laps", laps, 1, math.inf)
+        given = setting_values({"tempo": path.tempo} | {k: v for k, v in settings.items() if v is not None})
+        if not under and MODE.shown(given[MODE]) == "morph":
+            raise UserError("in morph mode a path strikes nothing; add a MIDI file, or choose another mode")
+        there_and_back = DIRECTION.shown(given[DIRECTION]) == "to-and-fro"
+        seconds = under.seconds if under else laps * (1 + there_and_back) * path.beats * 60 / given[TEMPO]
+        if seconds > MAX_SECONDS:
+            raise UserError(f"that lasts {seconds / 3600:.1f} hours, over the limit of {MAX_SECONDS // 3600}")
+        start = [*opening, events.setting(TEMPO, given[TEMPO]), events.setting(TRANSPORT, 1)]
+        timed = [*((0.0, event) for event in start), *(under.events[len(opening) :] if under else ())]
+        # A hair early, so that rounding cannot let the next lap begin.
+        return _until(timed, seconds - 0.01 / self.sample_rate * (not under))._replace(path=path)
 
     def stream(self, score: Score) -> Iterator[np.ndarray]:
         """A score's sound in pieces of [frame, 2], so that its length costs no memory."""
@@ -165,6 +183,8 @@ class Instrument:
         )
         try:
             engine.reset()
+            if score.path:
+                engine.sequencer.set_path(0, score.path)
             yield from _play(engine, score)
         finally:
             idle.append(engine)
@@ -183,6 +203,11 @@ def key_score(
     _check_range("hold_s", hold_s, 0, math.inf)
     start = [(0.0, event) for event in (*opening, Event(Kind.STRIKE, (0.0,)), events.note(note, velocity))]
     return Score([*start, (min(hold_s, seconds), events.note(note, 0.0))], seconds)
+
+
+def _until(timed: list[tuple[float, Event]], end_s: float) -> Score:
+    ending = events.setting(TRANSPORT, 0), Event(Kind.STRIKE, (0.0,))
+    return Score([*timed, *((end_s, event) for event in ending)], end_s, rings_out=True)
 
 
 def _play(engine: Engine, score: Score) -> Iterator[np.ndarray]:

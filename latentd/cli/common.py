@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import click
 
 from latentd.errors import UserError
-from latentd.parameters import DEFAULT_VOICES, MAX_SAMPLE_RATE, MAX_VOICES, MIN_SAMPLE_RATE, PARAMETERS
+from latentd.parameters import DEFAULT_VOICES, MAX_SAMPLE_RATE, MAX_VOICES, MIN_SAMPLE_RATE, SETTINGS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -27,17 +27,20 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 voices_option = click.option(
     "--voices", type=click.IntRange(1, MAX_VOICES), default=DEFAULT_VOICES, help="Whole chords at once."
 )
+mpe_option = click.option(
+    "--mpe", is_flag=True, help="MPE on channels 2 to 16, for senders that do not announce it."
+)
 backend_option = click.option(
     "--backend", type=click.Choice(["auto", "cpu", "gpu"]), default="auto", help="Where JAX runs."
 )
 
 
 def setting_options(command: Command) -> Command:
-    for each in reversed(PARAMETERS):
+    """A setting that is not given is None, since a preset or a path may have its own."""
+    for each in reversed([each for each in SETTINGS if not each.is_switch]):
         kind = click.Choice(each.choices, False) if each.choices else click.FloatRange(each.low, each.high)
-        command = click.option(
-            f"--{each.name}", type=kind, default=each.shown(each.default), help=f"{each.about}."
-        )(command)
+        about = f"{each.about} (default: {each.shown(each.default)})."
+        command = click.option(f"--{each.name}", type=kind, help=about)(command)
     return command
 
 

@@ -13,7 +13,7 @@ def devices() -> None:
     """List audio outputs, MIDI ports and JAX backends."""
     for title, lister in (
         ("Audio outputs", _outputs),
-        ("MIDI inputs", _midi_inputs),
+        ("MIDI ports", _midi_ports),
         ("Backends", _backends),
     ):
         click.echo(title)
@@ -38,7 +38,7 @@ def _outputs() -> list[tuple[str, str]]:
     return [*rows, ("--device jack", jack), ("--device none", "no sound, for --record")]
 
 
-def _midi_inputs() -> list[tuple[str, str]]:
+def _midi_ports() -> list[tuple[str, str]]:
     from latentd.inputs.midi_ports import MidiSystem, NoMidi, stable_name
 
     try:
@@ -46,6 +46,7 @@ def _midi_inputs() -> list[tuple[str, str]]:
     except NoMidi as error:
         return [("--midi none", str(error))]
     rows = [(f'--midi "{stable_name(name)}"', "") for name in system.input_names()]
+    rows += [(f'--midi-out "{stable_name(name)}"', "") for name in system.output_names()]
     system.close()
     return [*rows, ("--midi none", "no MIDI")]
 

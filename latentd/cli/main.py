@@ -6,6 +6,7 @@ import click
 
 from latentd.cli import listing, offline, training
 from latentd.cli.bench import bench
+from latentd.cli.patch import patch
 from latentd.cli.serve import latentd
 from latentd.errors import UserError
 
@@ -18,6 +19,7 @@ for command in (
     training.dataset,
     training.train,
     training.evaluate,
+    patch,
     bench,
 ):
     latentd.add_command(command)

@@ -9,6 +9,7 @@ import click
 
 from latentd.cli import common
 from latentd.errors import UserError
+from latentd.files import default_preset_dir
 from latentd.parameters import DEFAULT_SAMPLE_RATE, DEFAULT_VOICES, MIDDLE_C
 
 if TYPE_CHECKING:
@@ -35,6 +36,9 @@ def load_instrument(
 )
 @click.option("--chord", metavar="NAME", help="A region of the model.")
 @click.option("--midi", type=common.FILE, help="A MIDI file. --at or --chord says where it starts.")
+@click.option("--path", metavar="FILE", help="A path file or a built-in shape. It may go with --midi.")
+@click.option("--laps", type=click.IntRange(1), default=1, help="How often the path is played.")
+@common.mpe_option
 @click.option("--note", type=click.IntRange(0, 127), default=MIDDLE_C, help="The key, held for 3 s of 4.")
 @click.option("--sample-rate", type=common.SAMPLE_RATE, default=DEFAULT_SAMPLE_RATE)
 @common.voices_option
@@ -46,6 +50,9 @@ def render(
     at: tuple[float, ...] | None,
     chord: str | None,
     midi: Path | None,
+    path: str | None,
+    laps: int,
+    mpe: bool,
     note: int,
     sample_rate: int,
     voices: int,
@@ -57,15 +64,20 @@ def render(
     from latentd.outputs.wav import check_audio_name, write_audio
     from latentd.progress import track
 
-    if at is None and chord is None and midi is None:
-        raise UserError("say what to render: --at X,Y, --chord NAME or --midi FILE")
+    if at is None and chord is None and midi is None and path is None:
+        raise UserError("say what to render: --at X,Y, --chord NAME, --path FILE or --midi FILE")
     check_audio_name(output)
     common.check_output(output, force)
     instrument = load_instrument(model, sample_rate, voices)
     from latentd.instrument import CHUNK_FRAMES, MAX_RING_OUT_S, key_score
+    from latentd.paths.shapes import load_path
 
     opening = instrument.opening(at, chord, **settings)
-    score = instrument.midi_score(midi, opening) if midi else key_score(opening, note)
+    score = instrument.midi_score(midi, opening, mpe) if midi else None
+    if path:
+        steps = load_path(path, instrument.model.pad, default_preset_dir())
+        score = instrument.path_score(steps, opening, settings, laps, score)
+    score = score or key_score(opening, note)
     blocks = track(instrument.stream(score), round(score.seconds * sample_rate / CHUNK_FRAMES), "Rendering")
     write_audio(output, blocks, sample_rate, round((score.seconds + MAX_RING_OUT_S) * sample_rate))
 

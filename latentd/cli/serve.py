@@ -1,6 +1,6 @@
 """`latentd` with no command: serve."""
 
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import click
@@ -8,7 +8,6 @@ from click.core import ParameterSource
 
 from latentd.cli import common
 from latentd.errors import UserError
-from latentd.parameters import PARAMETERS, setting_values
 
 _PORT = click.IntRange(0, 65_535)
 
@@ -18,6 +17,7 @@ _PORT = click.IntRange(0, 65_535)
     subcommand_metavar="[COMMAND]",
     context_settings={"show_default": True, "help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
+@click.option("--config", type=common.NEW_FILE, help="TOML with any of these options and the mappings.")
 @common.model_option
 @click.option("--model-dir", type=common.FOLDER, help="More models, to be picked by name while playing.")
 @click.option("--device", help="hw:1, a number, part of a name, jack or none. See `latentd devices`.")
@@ -28,12 +28,29 @@ _PORT = click.IntRange(0, 65_535)
 @common.setting_options
 @common.backend_option
 @click.option("--midi", multiple=True, metavar="NAME", help="Part of a port's name, or none. Repeatable.")
+@click.option("--controller", metavar="NAME", help="A mapping preset. By the port's name if left out.")
+@click.option("--midi-out", metavar="NAME", help="Gets the chords' notes: part of a port's name, or none.")
+@common.mpe_option
 @click.option("--daw", is_flag=True, help="Only the virtual MIDI port, and morph mode.")
+@click.option("--learn", metavar="TARGETS", help="Bind the next controls that move, as in x,y,snap.")
+@click.option("--monitor", is_flag=True, help="Show what arrives and what it does.")
+@click.option("--path", metavar="FILE", help="Start the sequencer on a path file or a built-in shape.")
+@click.option("--transport/--no-transport", default=None, help="Whether the sequencer starts at once.")
+@click.option(
+    "--clock",
+    type=click.Choice(["midi", "own", "link"], False),
+    default="midi",
+    help="What the sequencer follows. midi keeps its own tempo until a clock comes.",
+)
+@click.option("--preset", metavar="NAME", help="Start from a stored preset.")
+@click.option("--preset-dir", type=common.NEW_FOLDER, help="Holds presets, and paths to be picked by name.")
+@click.option("--remember", is_flag=True, help="Keep the state on disk, and start from it next time.")
 @click.option("--osc-port", type=_PORT, default=8000, help="0 takes any free port.")
 @click.option(
     "--osc-range", metavar="LOW,HIGH", callback=common.parse_numbers, help="What a pad sends at its edges."
 )
-@click.option("--http-port", type=_PORT, default=8800, help="For /status.")
+@click.option("--feedback", multiple=True, metavar="HOST:PORT", help="Gets each change of state. Repeatable.")
+@click.option("--http-port", type=_PORT, default=8800, help="For /status and OSCQuery.")
 @click.option("--lan", is_flag=True, help="Listen to the network, and not only to this machine.")
 @click.option(
     "--record", type=common.NEW_FILE, metavar="FILE.wav", help="A name that is taken gets a number."
@@ -47,21 +64,10 @@ def latentd(context: click.Context, /, **given: Any) -> None:
         if typed:
             raise UserError(f"put --{typed[0].replace('_', '-')} after `{context.invoked_subcommand}`")
         return
-    if given["daw"] and "mode" not in typed:
-        given["mode"] = "morph"
-    if (ends := given["osc_range"]) and (len(ends) != 2 or ends[0] == ends[1]):
-        raise UserError("--osc-range takes two different numbers, as in 0,127")
-    if given["record"]:
-        _check_recording(given["record"])
-    settings = setting_values({each.name: given.pop(each.name) for each in PARAMETERS})
+    from latentd.cli.config import gather_options
 
+    gather = partial(gather_options, context, given, frozenset(typed))
+    options = gather()
     from latentd.daemon.control import serve
-    from latentd.daemon.options import Options
 
-    serve(Options(**given, settings=tuple(settings.values())))
-
-
-def _check_recording(path: Path) -> None:
-    if path.suffix.lower() != ".wav":
-        raise UserError(f"--record writes WAV; name it {path.with_suffix('.wav')}")
-    common.check_output(path, force=True)
+    serve(options, gather)

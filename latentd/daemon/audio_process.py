@@ -14,9 +14,9 @@ import threading
 import time
 from typing import TYPE_CHECKING, Any
 
-from latentd import events
-from latentd.daemon.event_stream import EventReceiver
-from latentd.daemon.messages import Notice, Playing, Refused, Stop
+from latentd.daemon.frame_clock import MARGIN_S
+from latentd.daemon.messages import Change, Notice, Playing, Recorded, Refused, Stop
+from latentd.daemon.midi_return import ALL_NOTES_OFF
 from latentd.daemon.options import Options
 from latentd.daemon.priority import set_priority
 from latentd.daemon.shared import BLOCKS, HEARTBEAT, XRUNS, Shared
@@ -27,15 +27,16 @@ from latentd.outputs.clock import ClockOutput
 from latentd.outputs.device_names import wants_conversion
 from latentd.outputs.jack_client import JackOutput
 from latentd.outputs.portaudio import PortAudioOutput
-from latentd.parameters import DEFAULT_SAMPLE_RATE, MODE, PARAMETERS
+from latentd.parameters import DEFAULT_SAMPLE_RATE
 
 if TYPE_CHECKING:
     from latentd.daemon.player import Player
     from latentd.engine.engine import Engine
     from latentd.model.file import Model
 
-_POLL_S = 0.25
+_POLL_S = 0.1
 _STALL_S = 1.0
+
 _GPU_MAY_TAKE = 0.5  # Of a block's deadline, at the 99th percentile, with every voice sounding.
 
 
@@ -52,11 +53,14 @@ def run(
     threading.Thread(target=_end_with_parent, daemon=True).start()
     backend.prepare_jax(options.backend)
     try:
-        model = pipe.recv()
+        opening = pipe.recv()
         output = _open_output(options, device, pipe)
         try:
-            engine, why_backend = _build_engine(options, model, output, pipe)
-            _play(engine, why_backend, output, routes, shared, pipe, stream)
+            engine, why_backend = _build_engine(options, opening.model, output, pipe)
+            from latentd.daemon.player import Player
+
+            player = Player(engine, stream, shared, options)
+            _play(player, engine, opening, why_backend, output, routes, shared, pipe)
         finally:
             if not output.gone:  # Closing a device that has gone can hang.
                 output.close()
@@ -112,24 +116,22 @@ def _build_engine(options: Options, model: "Model", output: Output, pipe: Any) -
 
 
 def _play(
+    player: "Player",
     engine: "Engine",
+    opening: Change,
     why_backend: str,
     output: Output,
     routes: Routes | None,
     shared: Shared,
     pipe: Any,
-    stream: socket.socket,
 ) -> None:
-    from latentd.daemon.player import Player
-
-    engine.performer.position[:] = shared.position.tolist()
-    for parameter in sorted(PARAMETERS, key=lambda each: each is MODE):  # Last, because a drone strikes.
-        engine.schedule(engine.frame, events.setting(parameter, float(shared.settings[parameter.index])))
-    player = Player(engine, EventReceiver(stream), shared)
     gc.freeze()
     gc.disable()  # The callback makes no cycles.
     sys.setswitchinterval(2e-4)  # The longest that the callback may have to wait for this thread.
     output.start(player.render, routes)
+    if routes:  # The last audio process may have died with notes held on JACK's MIDI port.
+        engine.notes_out.messages.append((0, ALL_NOTES_OFF[0], ALL_NOTES_OFF[1], 0))
+    player.changes.append((opening, None))
 
     earlier_xruns = shared.counts[XRUNS]
     said: Playing | None = None
@@ -150,15 +152,18 @@ def _play(
                 why_backend,
                 real_time,
                 output.routes(),
+                output.block_size / output.sample_rate + MARGIN_S + output.latency_s,
             )
             if playing != said and not output.gone:
                 pipe.send(said := playing)
+        if engine.sequencer.recorded:
+            pipe.send(Recorded(engine.sequencer.recorded.pop()))
         if pipe.poll(_POLL_S if said else 0.01):
             message = pipe.recv()
             if isinstance(message, Stop):
                 _fade_out(player, output)
                 return
-            player.next_models.append((message, engine.synth.upload(message)))
+            player.changes.append((message, message.model and engine.prepare(message.model)))
     raise DeviceMissing(f"{output.description} has gone away")
 
 

@@ -5,197 +5,225 @@ import contextlib
 import logging
 import signal
 import socket
-from typing import Any
+import sys
+from collections.abc import Callable
+from typing import Any, cast
 
+from latentd import events
 from latentd.daemon import sockets
+from latentd.daemon.announce import announce
+from latentd.daemon.banner import banner
+from latentd.daemon.configuring import Configurer
 from latentd.daemon.event_stream import EventSender
+from latentd.daemon.feedback import Feedback, State
+from latentd.daemon.librarian import Librarian
+from latentd.daemon.link import Link
 from latentd.daemon.log import start_logging
-from latentd.daemon.messages import Playing
+from latentd.daemon.messages import Change, Playing
+from latentd.daemon.midi_desk import JACK_PORT, MidiDesk
+from latentd.daemon.midi_return import ReturnReceiver
+from latentd.daemon.monitor import Monitor
 from latentd.daemon.options import Options
 from latentd.daemon.recorder import Recorder
 from latentd.daemon.shared import Shared
-from latentd.daemon.status import TroubleReporter, sound_status
+from latentd.daemon.shelf import Shelf, to_path
+from latentd.daemon.status import TroubleReporter, osc_state, sound_status
 from latentd.daemon.supervisor import Supervisor
-from latentd.errors import UserError
-from latentd.events import Event
-from latentd.inputs.midi_ports import MidiInputs, MidiSystem, NoMidi
+from latentd.daemon.switchboard import Switchboard
 from latentd.inputs.osc_input import OscInput
+from latentd.inputs.osc_tcp import OscTcp
+from latentd.mapping.knob import Stage
 from latentd.mapping.osc import OscMapping
-from latentd.model.library import load_by_name, load_model
-from latentd.model.pad import CENTRE
+from latentd.mapping.targets import BY_NAME
 
 log = logging.getLogger(__name__)
 
 _HOUSEKEEPING_S = 0.5
 
 
-def serve(options: Options) -> None:
+def serve(options: Options, reread: Callable[[], Options]) -> None:
+    """`reread` gives the options again, with the config as it is by then."""
     listener = start_logging()
+    sys.setswitchinterval(5e-4)  # A thread that reads a file must not hold up a knob.
     try:
         with (
-            sockets.bind_osc(options.osc_port, options.lan) as udp,
-            sockets.bind_http(options.http_port, options.lan) as tcp,
+            sockets.bound(
+                options.osc_port, options.lan, "--osc-port", socket.SOCK_DGRAM, socket.SOCK_STREAM
+            ) as osc,
+            sockets.bound(options.http_port, options.lan, "--http-port", socket.SOCK_STREAM) as http,
             # Windows' default loop cannot watch a socket.
             asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner,
         ):
-            runner.run(_serve(options, udp, tcp))
+            runner.run(_serve(lambda: Daemon(options, reread, osc, http)))
     finally:
         listener.stop()
 
 
-async def _serve(options: Options, udp: socket.socket, tcp: socket.socket) -> None:
+async def _serve(make_daemon: Callable[[], "Daemon"]) -> None:
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         number = getattr(signal, name, None)
         if number and (name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN):  # As under nohup.
             signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
-    await Daemon(options, udp, tcp).run(stop)
+    await make_daemon().run(stop)
 
 
 class Daemon:
-    def __init__(self, options: Options, udp: socket.socket, tcp: socket.socket) -> None:
-        self._options, self._udp, self._tcp = options, udp, tcp
-        self._loop = asyncio.get_running_loop()
-        model = load_model(options.model, options.model_dir)
-        self._shared = Shared()
-        self._shared.position[:], self._shared.settings[:] = CENTRE, options.settings
-        self._sender = EventSender()
-        self._supervisor = Supervisor(options, model, self._shared, self._sender)
-        self._mapping = OscMapping(model.pad, options.osc_range, log.warning)
-        self._osc = OscInput(self._mapping, self._sender, self._ask_for_model)
-        self._midi: MidiInputs | None = None
+    def __init__(
+        self,
+        options: Options,
+        reread: Callable[[], Options],
+        osc: list[socket.socket],
+        http: list[socket.socket],
+    ) -> None:
+        self._options, self._http = options, http
+        self._udp = [each for each in osc if each.type == socket.SOCK_DGRAM]
+        self._tcp = [each for each in osc if each.type == socket.SOCK_STREAM]
+        self._ports = osc[0].getsockname()[1], http[0].getsockname()[1]
+        self._shelf, self._shared, self._sender = Shelf(options), Shared(), EventSender()
+        opening = self._shelf.opening()
+        assert opening.model
+        self._stage = Stage(
+            opening.model.pad, cast(Any, self._shared.position), cast(Any, self._shared.settings)
+        )
+        self._midi = MidiDesk(
+            options, self._stage, self._sender, lambda *heard: self._board.hear_midi(*heard)
+        )
+        self._supervisor = Supervisor(
+            options,
+            opening._replace(table=self._midi.jack_table()),
+            self._stage,
+            self._shared,
+            self._sender,
+            ReturnReceiver(self._midi.hear_jack, self._midi.send_out),
+        )
+        self._board: Switchboard = Switchboard(
+            Feedback(self._udp, options.lan, self._osc_state),
+            Configurer(options, reread, self._reconfigure),
+            Librarian(options, self._shelf, self._supervisor, self._shared),
+            Monitor(self._stage, options.monitor),
+        )
+        self._board.feedback.name(self._board.feedback.resolve(options.feedback))
+        self._mapping = OscMapping(self._stage, log.warning)
+        self._mapping.use(options.bindings, options.osc_range)
+        self._osc = OscInput(self._mapping, self._sender, self._board)
         self._recorder: Recorder | None = None
-        self._ready = False
-        self._wanted_model = ""
-        self._model_is_wanted = asyncio.Event()
+        self._ready = asyncio.Event()
 
     async def run(self, stop: asyncio.Event) -> None:
+        options, board, supervisor = self._options, self._board, self._supervisor
+        link = Link(supervisor, self._shared, self._sender) if options.clock == "link" else None
         async with contextlib.AsyncExitStack() as cleanup:
             cleanup.callback(self._close_files_and_ports)
-            self._supervisor.spawn()  # First, because it takes the longest to get ready.
-            cleanup.push_async_callback(self._supervisor.stop)
-            tasks = [asyncio.create_task(self._supervisor.run(self._on_playing))]
+            supervisor.spawn()  # First, because it takes the longest to get ready.
+            cleanup.push_async_callback(supervisor.stop)
+            tasks = [asyncio.create_task(supervisor.run(self._on_playing))]
             cleanup.callback(lambda: [task.cancel() for task in tasks])
             await asyncio.sleep(0.01)  # Lets the model go out to it.
-            from latentd.daemon.http import serve_http
-
-            self._open_midi()
-            cleanup.push_async_callback((await serve_http(self._tcp, self.status)).cleanup)
-            self._loop.add_reader(self._udp, self._osc.read_from, self._udp)
-            cleanup.callback(self._loop.remove_reader, self._udp)
-            tasks += map(asyncio.create_task, (self._keep_house(), self._load_models(), _wait_for(stop)))
+            self._midi.open()
+            await self._listen(cleanup)
+            jobs = [self._keep_house, board.librarian.run, board.configurer.run, board.feedback.run]
+            jobs += [board.librarian.keep_remembering] * options.remember + ([link.run] if link else [])
+            jobs += [lambda: announce(*self._ports)] * options.lan
+            tasks += [asyncio.create_task(self._once_ready(job)) for job in jobs]
+            tasks.append(asyncio.create_task(_wait_for(stop)))
             for task in (await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED))[0]:
                 task.result()
 
     def status(self) -> dict[str, Any]:
         playing, take = self._supervisor.playing, self._recorder and self._recorder.take
         return sound_status(self._shared, self._supervisor.model) | {
+            "path": self._supervisor.path.name,
+            "learn": self._board.configurer.learning,
             "playing": playing is not None,
             "backend": playing and playing.backend,
             "device": playing and playing.description,
             "sample_rate": playing and playing.sample_rate,
             "block_size": playing and playing.block_size,
             "restarts": self._supervisor.restarts,
-            "midi_inputs": self._midi.names if self._midi else [],
+            "midi_inputs": self._midi.input_names,
+            "midi_output": self._midi.output_name,
             "recording": take.path.name if take else None,
             "osc_received": self._osc.received,
             "osc_rejected": self._osc.rejected,
         }
 
+    def _osc_state(self) -> State:
+        supervisor = self._supervisor
+        return osc_state(
+            self._shared, supervisor.model, supervisor.path.name, self._board.configurer.learning
+        )
+
+    async def _listen(self, cleanup: contextlib.AsyncExitStack) -> None:
+        from latentd.daemon.http import serve_http
+        from latentd.daemon.oscquery import OscQuery
+
+        loop = asyncio.get_running_loop()
+        oscquery = OscQuery(self._ports[0], self._stage, self._osc_state, self._shelf.names)
+        cleanup.push_async_callback((await serve_http(self._http, self.status, oscquery)).cleanup)
+        for udp in self._udp:
+            loop.add_reader(udp, self._osc.read_from, udp)
+            cleanup.callback(loop.remove_reader, udp)
+        connections = OscTcp(self._osc, self._board.feedback.connect)
+        cleanup.callback(connections.close)
+        for tcp in self._tcp:
+            cleanup.callback((await asyncio.start_server(connections.serve, sock=tcp)).close)
+
+    async def _once_ready(self, job: Callable[[], Any]) -> None:
+        await self._ready.wait()
+        await job()
+
     def _on_playing(self, playing: Playing) -> None:
+        options = self._options
         if self._recorder:
             self._recorder.sample_rate = playing.sample_rate
-        elif self._options.record:
-            self._recorder = Recorder(self._options.record, self._shared, playing.sample_rate)
-        if self._ready:
+        elif options.record:
+            self._recorder = Recorder(options.record, self._shared, playing.sample_rate)
+        if self._ready.is_set():
             log.info(f"playing again on {playing.description}")
-        else:
-            self._ready = True
-            print(self._banner(playing), flush=True)
-
-    def _banner(self, playing: Playing) -> str:
-        options, model = self._options, self._supervisor.model
-        osc_port, http_port = self._udp.getsockname()[1], self._tcp.getsockname()[1]
-        reach = "open to the network" if options.lan else "this machine only; a tablet needs --lan"
-        priority = "" if playing.real_time else ", without real-time priority"
-        midi = ["JACK port midi_in"] * (options.device == "jack") + (self._midi.names if self._midi else [])
-        blocks = f"{playing.sample_rate} Hz, {playing.block_size} frames"
-        lines = {
-            "model": f"{model.name}: {model.card.dims} axes, {len(model.card.regions)} regions",
-            "audio": f"{playing.description}, {blocks}{priority}",
-            "backend": f"{playing.backend} ({playing.why_backend}), {options.voices} voices",
-            "MIDI": ", ".join(midi) or "none",
-            "OSC": f"UDP port {osc_port} ({reach})",
-            "status": f"http://127.0.0.1:{http_port}/status",
-            "try": f"oscsend 127.0.0.1 {osc_port} /latentd/xy ff 0.3 0.7",
-        }
-        if self._recorder and self._recorder.take:
-            lines["record"] = str(self._recorder.take.path)
-        return "".join(f"{name:8} {text}\n" for name, text in lines.items()) + "latentd ready"
-
-    def _open_midi(self) -> None:
-        options = self._options
-        if "none" in options.midi:
             return
-        try:
-            system = MidiSystem(allow_jack=options.device != "jack" or bool(options.midi))
-        except NoMidi as error:
-            if options.midi:
-                raise
-            if options.device != "jack":
-                log.warning(f"no MIDI: {error}. Serving anyway")
-            return
-        wanted = options.midi if options.midi or options.daw else None
-        self._midi = MidiInputs(system, wanted, self._supervisor.model.card.dims, self._deliver_midi)
-        if not options.wait_for_device:
-            self._midi.require_wanted()
-        if not options.midi or options.daw:
-            self._midi.open_virtual_port()
-        self._midi.refresh()
+        self._ready.set()
+        recording = self._recorder and self._recorder.take and self._recorder.take.path
+        print(
+            banner(options, self._supervisor.model, playing, self._midi, self._ports, recording), flush=True
+        )
+        if options.learn:
+            self._board.configurer.learn(options.learn)
 
-    def _deliver_midi(self, time_s: float, events: list[Event]) -> None:
-        def send() -> None:
-            for event in events:
-                self._sender.put(time_s, event)
-            self._sender.flush()
-
-        self._loop.call_soon_threadsafe(send)
+    async def _reconfigure(self, old: Options, new: Options) -> None:
+        """Fetches everything first, so that a mistake changes nothing."""
+        change, shelf, feedback = Change(), self._shelf, self._board.feedback
+        listeners = await asyncio.to_thread(feedback.resolve, new.feedback)
+        if new.model != old.model:
+            change = Change(await asyncio.to_thread(shelf.model_from_option, new.model))
+        if new.path and new.path != old.path:
+            model = change.model or self._supervisor.model
+            change = change.then(to_path(await asyncio.to_thread(shelf.path_from_option, new.path, model)))
+        feedback.name(listeners)
+        self._mapping.use(new.bindings, new.osc_range)
+        self._midi.use(new)
+        self._board.monitor.logging = new.monitor
+        changed = [(BY_NAME[name], value) for name, value in new.settings.items() - old.settings.items()]
+        settings = tuple(events.setting(each, each.read(value)) for each, value in changed)
+        self._supervisor.change(change.then(Change(table=self._midi.jack_table(), events=settings)))
 
     async def _keep_house(self) -> None:
         reporter = TroubleReporter(self._shared)
         while True:
             await asyncio.sleep(_HOUSEKEEPING_S)
             reporter.check(on_jack=self._options.device == "jack")
-            if self._midi:
-                came, went = await asyncio.to_thread(self._midi.refresh)
-                for name in went:
-                    log.warning(f"MIDI input {name!r} has gone; its notes are released")
-                for name in came:
-                    log.info(f"MIDI input {name!r} is open")
-
-    def _ask_for_model(self, name: str) -> None:
-        self._wanted_model = name
-        self._model_is_wanted.set()
-
-    async def _load_models(self) -> None:
-        while await self._model_is_wanted.wait():
-            self._model_is_wanted.clear()
-            try:
-                model = await asyncio.to_thread(load_by_name, self._wanted_model, self._options.model_dir)
-            except (UserError, OSError) as error:
-                log.warning(f"still playing {self._supervisor.model.name}: {error}")
-                continue
-            self._supervisor.model, self._mapping.pad = model, model.pad
-            if self._midi:
-                self._midi.set_dims(model.card.dims)
-            log.info(f"playing the model {model.name}")
-            await asyncio.sleep(0.1)  # However fast they are asked for, loads leave time for playing.
+            await self._midi.refresh()
+            if (playing := self._supervisor.playing) and playing.routes is not None:
+                connected = [source for source, to in playing.routes if to.endswith(f":{JACK_PORT}")]
+                if self._midi.follow_jack(connected):
+                    self._supervisor.change(Change(table=self._midi.jack_table()))
 
     def _close_files_and_ports(self) -> None:
         if self._recorder:
             self._recorder.close()
-        if self._midi:
-            self._midi.close()
+        if self._options.remember and self._ready.is_set():
+            self._board.librarian.remember()
+        self._midi.close()
 
 
 async def _wait_for(event: asyncio.Event) -> None:

@@ -15,10 +15,10 @@ from typing import NamedTuple
 from latentd.events import MOVES, Event, Kind
 from latentd.parameters import MAX_AXES
 
-_RECORD = struct.Struct(f"<d?BBxii{MAX_AXES}d")
+_RECORD = struct.Struct(f"<d?BBBii{MAX_AXES}d")
 _KINDS = tuple(Kind)
 _CONTINUOUS = frozenset({Kind.TOUCH, Kind.TURN, Kind.LATENT, Kind.BEND})
-_COSTLY = MOVES | {Kind.BEND, Kind.SET}
+_COSTLY = MOVES | {Kind.BEND, Kind.SET, Kind.TICK}
 _LASTING = MOVES | {Kind.SET}
 
 # The audio process is fed no faster than it can afford, whatever arrives. A note costs 1.
@@ -111,17 +111,19 @@ class EventReceiver:
             return
         whole = len(data) - len(data) % _RECORD.size
         self._partial = data[whole:]
-        for time_s, dated, kind, count, number, channel, *values in _RECORD.iter_unpack(data[:whole]):
-            yield time_s, Event(_KINDS[kind], tuple(values[:count]), number, channel), dated
+        for time_s, dated, kind, count, finger, number, channel, *values in _RECORD.iter_unpack(data[:whole]):
+            yield time_s, Event(_KINDS[kind], tuple(values[:count]), number, channel, finger), dated
 
 
 def _pack(stamped: Stamped) -> bytes:
-    kind, values, number, channel = stamped.event
+    kind, values, number, channel, finger = stamped.event
     padding = (0.0,) * (MAX_AXES - len(values))
-    return _RECORD.pack(stamped.time_s, stamped.dated, kind, len(values), number, channel, *values, *padding)
+    return _RECORD.pack(
+        stamped.time_s, stamped.dated, kind, len(values), finger, number, channel, *values, *padding
+    )
 
 
 def _control_of(event: Event) -> tuple[int, ...]:
     """Events that agree in this set the same thing, so the later one makes the earlier one moot."""
-    kind, values, number, channel = event
-    return kind, 0 if kind == Kind.REGION else number, channel, *map(math.isnan, values)
+    kind, values, number, channel, finger = event
+    return kind, 0 if kind == Kind.REGION else number, channel, finger, *map(math.isnan, values)

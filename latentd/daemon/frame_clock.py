@@ -4,7 +4,7 @@ import math
 
 _WINDOW_S = 0.06  # Longer than the bursts in which a sound server asks for blocks.
 # Time for an event to get from its stamp to the audio process. One that takes longer plays a little late.
-_MARGIN_S = 0.0006
+MARGIN_S = 0.0006
 
 
 class FrameClock:
@@ -25,7 +25,7 @@ class FrameClock:
             self._earlier, self._recent = self._recent, math.inf
             self._window_end = frame + round(_WINDOW_S * self._sample_rate)
         self._recent = min(self._recent, time_s - frame / self._sample_rate)
-        self._delay_frames = n_frames + _MARGIN_S * self._sample_rate
+        self._delay_frames = n_frames + MARGIN_S * self._sample_rate
 
     def frame_for(self, time_s: float) -> int:
         """Every event is delayed by the same one block, so that none has to wait for a block to begin."""

@@ -8,6 +8,7 @@ import time
 
 _BURST = 10
 _LINES_PER_S = 0.5
+_GENEROUS = {"latentd.daemon.monitor": 100, "latentd.daemon.configuring": 4}  # Lines that were asked for
 _MAX_QUEUED = 1000
 
 
@@ -20,8 +21,9 @@ class RateLimit(logging.Filter):
 
     def filter(self, record: logging.LogRecord) -> bool:
         now_s = time.monotonic()
-        lines, then_s, held_back = self._allowances.get(record.name, (_BURST, now_s, 0))
-        lines = min(lines + (now_s - then_s) * _LINES_PER_S, _BURST)
+        scale = _GENEROUS.get(record.name, 1)
+        lines, then_s, held_back = self._allowances.get(record.name, (_BURST * scale, now_s, 0))
+        lines = min(lines + (now_s - then_s) * _LINES_PER_S * scale, _BURST * scale)
         if lines < 1:
             self._allowances[record.name] = lines, now_s, held_back + 1
             return False

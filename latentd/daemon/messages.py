@@ -1,8 +1,26 @@
-"""What the two processes say to each other, apart from events. The control process also sends Models."""
+"""What the two processes say to each other, apart from events."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from latentd.events import Event
+from latentd.mapping.bindings import Table
+from latentd.model.file import Model
 from latentd.outputs.base import Routes
+from latentd.paths.path import PadPath
+
+
+class Change(NamedTuple):
+    """The audio process makes it all at once, between two blocks. What is None stays as it is."""
+
+    model: Model | None = None
+    path: PadPath | None = None
+    armed: bool | None = None  # Whether a DAW's start plays the path
+    table: Table | None = None  # For JACK's MIDI port
+    events: tuple[Event, ...] = ()
+
+    def then(self, later: "Change") -> "Change":
+        given: dict[str, Any] = {name: value for name, value in later._asdict().items() if value is not None}
+        return self._replace(**given)._replace(events=self.events + later.events)
 
 
 class Playing(NamedTuple):
@@ -14,6 +32,7 @@ class Playing(NamedTuple):
     why_backend: str
     real_time: bool
     routes: Routes | None
+    delay_s: float  # From an event's stamp to the loudspeaker
 
 
 class Refused(NamedTuple):
@@ -21,6 +40,10 @@ class Refused(NamedTuple):
 
     reason: str
     may_pass: bool  # Trying again later might work.
+
+
+class Recorded(NamedTuple):
+    path: PadPath
 
 
 class Notice(NamedTuple):

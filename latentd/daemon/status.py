@@ -7,6 +7,7 @@ import numpy as np
 
 from latentd.daemon import shared as counts
 from latentd.daemon.shared import Shared
+from latentd.mapping.addresses import PREFIX
 from latentd.model.file import Model
 from latentd.parameters import PARAMETERS
 
@@ -15,15 +16,19 @@ log = logging.getLogger(__name__)
 _LATE_BLOCKS_WORTH_SAYING = 3  # In one check. Any machine has one now and then.
 
 
+def region_name(shared: Shared, model: Model) -> str:
+    # For one block after a change of model, the number still refers to the old one.
+    return model.card.regions[min(shared.counts[counts.REGION], len(model.card.regions) - 1)]
+
+
 def sound_status(shared: Shared, model: Model) -> dict[str, Any]:
     timed_ms = 1000 * shared.block_s[: max(shared.counts[counts.BLOCKS], 1)].astype(float)
-    regions = model.card.regions
     return {
         "model": model.name,
         "position": shared.position[: model.card.dims].round(6).tolist(),
-        # For one block after a change of model, the number still refers to the old one.
-        "region": regions[min(shared.counts[counts.REGION], len(regions) - 1)],
+        "region": region_name(shared, model),
         **{each.name: each.shown(float(shared.settings[each.index])) for each in PARAMETERS},
+        "step": shared.counts[counts.STEP],
         "voices": shared.counts[counts.VOICES],
         "blocks": shared.counts[counts.BLOCKS],
         "late_blocks": shared.counts[counts.LATE_BLOCKS],
@@ -34,6 +39,23 @@ def sound_status(shared: Shared, model: Model) -> dict[str, Any]:
             zip(("p50", "p99", "max"), np.percentile(timed_ms, [50, 99, 100]).round(3), strict=True)
         ),
     }
+
+
+def osc_state(shared: Shared, model: Model, path: str, learning: str) -> dict[str, tuple[Any, ...]]:
+    """By address, in the types that Max and Pd can read."""
+    position = shared.position[: model.card.dims].tolist()
+    settings = dict(zip(PARAMETERS, shared.settings.tolist(), strict=True))
+    single = {
+        **{f"axis/{number}": value for number, value in enumerate(position, 1)},
+        "region": region_name(shared, model),
+        **{each.name: value for each, value in settings.items()},
+        **{each.name: each.shown(value) for each, value in settings.items() if each.choices},
+        **{each.name: int(value) for each, value in settings.items() if each.is_switch},
+        "path": path,
+        "model": model.name,
+        "learn": learning,
+    }
+    return {PREFIX + "xy": tuple(position[:2])} | {PREFIX + name: (value,) for name, value in single.items()}
 
 
 class TroubleReporter:

@@ -9,13 +9,17 @@ import socket
 from collections.abc import Callable
 from typing import Any
 
+from latentd import events
 from latentd.daemon import audio_process
 from latentd.daemon.event_stream import EventSender
-from latentd.daemon.messages import Notice, Playing, Refused, Stop
+from latentd.daemon.messages import Change, Notice, Playing, Recorded, Refused, Stop
+from latentd.daemon.midi_return import ReturnReceiver
 from latentd.daemon.options import Options
-from latentd.daemon.shared import HEARTBEAT, VOICES, Shared
+from latentd.daemon.shared import ARMED, HEARTBEAT, VOICES, Shared
 from latentd.errors import UserError
+from latentd.mapping.knob import Stage
 from latentd.model.file import Model
+from latentd.paths.path import PadPath
 
 log = logging.getLogger(__name__)
 
@@ -29,15 +33,42 @@ _RETRY_S = 0.5
 
 
 class Supervisor:
-    def __init__(self, options: Options, model: Model, shared: Shared, sender: EventSender) -> None:
-        self.model = model
+    """Keeps what a new audio process needs to carry on from the last one."""
+
+    def __init__(
+        self,
+        options: Options,
+        opening: Change,
+        stage: Stage,
+        shared: Shared,
+        sender: EventSender,
+        returns: ReturnReceiver,
+    ) -> None:
         self.playing: Playing | None = None  # None while there is no sound.
         self.restarts = 0
         self._options, self._shared, self._sender = options, shared, sender
         self._last: Playing | None = None
-        self._told: Model | None = None
+        self._stage, self._returns = stage, returns
+        self._whole = opening._replace(events=())
+        self._untold: Change | None = opening
+        self._opening_events = opening.events
         self._process: Any = None
         self._pipe: Any = None
+
+    @property
+    def model(self) -> Model:
+        assert self._whole.model
+        return self._whole.model
+
+    @property
+    def path(self) -> PadPath:
+        assert self._whole.path
+        return self._whole.path
+
+    def change(self, change: Change) -> None:
+        self._whole = self._whole.then(change)._replace(events=())
+        self._untold = (self._untold or Change()).then(change)
+        self._stage.pad = self.model.pad
 
     def spawn(self) -> None:
         context = multiprocessing.get_context("spawn")  # JAX cannot fork.
@@ -54,7 +85,6 @@ class Supervisor:
             signal.signal(signal.SIGINT, handler)
         their_pipe.close()
         their_stream.close()
-        self._told = None
 
     async def run(self, on_playing: Callable[[Playing], None]) -> None:
         """Goes on until cancelled. Raises UserError only if there has never been any sound."""
@@ -63,6 +93,7 @@ class Supervisor:
             failure = await self._watch(on_playing)
             was_playing = self.playing is not None
             await self._reap(_LEAVE_TICKS)
+            self._prepare_opening(was_playing)
             if not self._last and not (failure.may_pass and self._options.wait_for_device):
                 raise UserError(failure.reason)
             if was_playing:
@@ -84,9 +115,11 @@ class Supervisor:
         beats, still_ticks = self._shared.counts[HEARTBEAT], 0
         telling: asyncio.Future[None] | None = None
         while still_ticks < (_STALL_TICKS if self.playing else _START_TICKS):
-            if self._told is not self.model and (telling is None or telling.done()):
-                self._told = self.model
-                telling = asyncio.ensure_future(asyncio.to_thread(self._send, self.model))
+            if self._untold and (telling is None or (self.playing and telling.done())):
+                if telling is None:
+                    self._opening_events = self._untold.events
+                telling = asyncio.ensure_future(asyncio.to_thread(self._send, self._untold))
+                self._untold = None
             try:
                 while self._pipe.poll():
                     match self._pipe.recv():
@@ -94,6 +127,8 @@ class Supervisor:
                             return failure
                         case Notice(text):
                             log.warning(text)
+                        case Recorded(path):
+                            self._whole = self._whole._replace(path=path, armed=True)
                         case Playing() as playing:
                             self._hear(playing, on_playing)
                             still_ticks = 0
@@ -107,23 +142,33 @@ class Supervisor:
             await asyncio.sleep(_TICK_S)
         return Refused("the audio process or its device has stalled", may_pass=True)
 
+    def _prepare_opening(self, was_playing: bool) -> None:
+        shared = self._shared
+        if was_playing:
+            state = events.arrive(shared.lasting_settings(), shared.position.tolist(), shared.raw_z())
+            self._opening_events = tuple(state)
+            self._whole = self._whole._replace(armed=bool(shared.counts[ARMED]))
+        self._untold = self._whole._replace(events=self._opening_events).then(self._untold or Change())
+
     def _hear(self, playing: Playing, on_playing: Callable[[Playing], None]) -> None:
         before, is_restart = self.playing, self._last is not None
         self.playing = self._last = playing
         if before is None:
             self.restarts += is_restart
             self._sender.connect(self._stream)
+            self._returns.connect(self._stream)
             on_playing(playing)
         elif before.block_size != playing.block_size:
             log.info(f"the block size is now {playing.block_size} frames")
 
-    def _send(self, message: Model | Stop) -> None:
+    def _send(self, message: Change | Stop) -> None:
         with contextlib.suppress(OSError):  # `_watch` finds out that the process has died.
             self._pipe.send(message)
 
     async def _reap(self, grace_ticks: int) -> None:
         """Leaves it time to take leave of its device, which a JACK server would otherwise wait for."""
         self.playing = None
+        self._returns.connect(None)
         self._sender.connect(None)
         self._shared.counts[VOICES] = 0
         for _ in range(grace_ticks):

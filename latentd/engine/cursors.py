@@ -2,6 +2,7 @@
 
 A cursor is a place with the voices that are there. The main one follows the pad. A note that is struck
 elsewhere starts a stray cursor, which joins the main one once its glide has forgotten where it began.
+A voice that a finger or an MPE note steers has a cursor of its own, which the pad does not move.
 Cursors step at frames that depend on the events alone, so the sound does not depend on the block size.
 """
 
@@ -30,6 +31,7 @@ class _Cursor:
     rows: set[int] = field(default_factory=set)
     memory: float = 1.0  # The share of its first place that is left in `z`.
     outdated: bool = False  # Its z belongs to an earlier model.
+    own: bool = False
 
     def rests_at(self, z: np.ndarray) -> bool:
         return self.z is self.goal and not self.outdated and self.z.tobytes() == z.tobytes()
@@ -52,6 +54,7 @@ class Cursors:
         origin = np.zeros(MAX_AXES, np.float32)
         self._main = self._newest = _Cursor(origin, origin, frame - self._period)
         self._strays: list[_Cursor] = []
+        self._own: dict[int, _Cursor] = {}  # By row
         self._n_strays = 0
         self._of_row: dict[int, _Cursor] = {}
         self._due = _NEVER
@@ -60,19 +63,18 @@ class Cursors:
     def start_at(self, z: np.ndarray) -> None:
         self._main.z = self._main.goal = z.copy()
 
-    def join(self, frame: int, row: int, z: np.ndarray) -> int:
+    def join(self, frame: int, row: int, z: np.ndarray, own: bool) -> int:
         """Puts a new voice at `z`, and returns the entry of its sound."""
         self.advance(frame)
-        if self._main.rests_at(z):
+        if own:
+            cursor = self._own[row] = self._new_cursor(frame, z)
+            cursor.own = True
+        elif self._main.rests_at(z):
             cursor = self._main
         elif self._newest.rests_at(z):
             cursor = self._newest
         else:
-            # Strays take turns, so that no block has to decode them all.
-            self._n_strays += 1
-            turn = frame + self._n_strays % self._n_turns * SEGMENT_FRAMES
-            z = z.copy()
-            cursor = self._newest = _Cursor(z, z, turn)
+            cursor = self._newest = self._new_cursor(frame, z)
             self._strays = [*(each for each in self._strays if each.rows), cursor]
         cursor.rows.add(row)
         self._of_row[row] = cursor
@@ -81,16 +83,16 @@ class Cursors:
     def leave(self, frame: int, row: int) -> None:
         self.advance(frame)
         self._of_row.pop(row).rows.remove(row)
+        self._own.pop(row, None)
 
     def move(self, frame: int, z: np.ndarray) -> None:
-        """Every voice glides to `z`."""
+        """Every voice that follows the pad glides to `z`."""
         self.advance(frame)
-        goal = z.copy()
-        for cursor in (self._main, *self._strays):
-            if cursor.outdated or cursor.goal.tobytes() != goal.tobytes():
-                cursor.goal = goal
-                if cursor.due == _NEVER and not self._waits_for_main(cursor):
-                    self._wake(cursor, frame)
+        self._send(frame, (self._main, *self._strays), z.copy())
+
+    def move_own(self, frame: int, row: int, z: np.ndarray) -> None:
+        self.advance(frame)
+        self._send(frame, (self._own[row],), z.copy())
 
     def set_glide(self, frame: int, glide_s: float) -> None:
         """A glide has come 95% of the way after `glide_s`."""
@@ -100,7 +102,7 @@ class Cursors:
     def change_model(self, frame: int) -> None:
         """Voices keep their sounds until the next move."""
         self.advance(frame)
-        for cursor in (self._main, *self._strays):
+        for cursor in self._all():
             cursor.outdated, cursor.due = True, _NEVER
 
     def spare_entries(self) -> list[int]:
@@ -111,10 +113,26 @@ class Cursors:
         """Takes the steps that fall before `frame`."""
         while self._due < frame:
             now = self._due
-            for cursor in (*self._strays, self._main):
+            for cursor in self._all():
                 if cursor.due == now:
                     self._step(cursor, now)
-            self._due = min(cursor.due for cursor in (self._main, *self._strays))
+            self._due = min(cursor.due for cursor in self._all())
+
+    def _all(self) -> tuple[_Cursor, ...]:
+        return *self._own.values(), *self._strays, self._main
+
+    def _new_cursor(self, frame: int, z: np.ndarray) -> _Cursor:
+        """They take turns, so that no block has to decode them all."""
+        self._n_strays += 1
+        z = z.copy()
+        return _Cursor(z, z, frame + self._n_strays % self._n_turns * SEGMENT_FRAMES)
+
+    def _send(self, frame: int, cursors: Iterable[_Cursor], goal: np.ndarray) -> None:
+        for cursor in cursors:
+            if cursor.outdated or cursor.goal.tobytes() != goal.tobytes():
+                cursor.goal = goal
+                if cursor.due == _NEVER and not self._waits_for_main(cursor):
+                    self._wake(cursor, frame)
 
     def _wake(self, cursor: _Cursor, frame: int) -> None:
         cursor.due = max(frame, cursor.stepped_at + self._period)
@@ -139,7 +157,8 @@ class Cursors:
             self._gather_strays(frame)
 
     def _waits_for_main(self, cursor: _Cursor) -> bool:
-        return cursor is not self._main and cursor.memory <= _FORGOTTEN and self._main.due != _NEVER
+        is_stray = cursor is not self._main and not cursor.own
+        return is_stray and cursor.memory <= _FORGOTTEN and self._main.due != _NEVER
 
     def _gather_strays(self, frame: int) -> None:
         main = self._main

@@ -8,7 +8,9 @@ import jax
 import numpy as np
 
 from latentd.engine.master import Master
+from latentd.engine.notes_out import NotesOut
 from latentd.engine.performer import Performer
+from latentd.engine.sequencer import Sequencer
 from latentd.engine.voices import Voices, rows_for
 from latentd.events import MOVES, Event, Kind
 from latentd.model.file import Model
@@ -18,6 +20,7 @@ from latentd.synthesis.cpu import cpu_devices
 from latentd.synthesis.step import Constants
 from latentd.synthesis.synth import Synth
 
+_BEFORE_STRIKES = MOVES | {Kind.SET}
 _MAX_SPANS = 32
 _MAX_FRAMES = _MAX_SPANS * SEGMENT_FRAMES
 
@@ -46,23 +49,26 @@ class Engine:
         self.synth.spans[0] = np.zeros((), self.synth.spans.dtype)
         self.synth.spans[0]["n_frames"] = 1
         self.synth.run(1)  # A span with every row empty makes the synth forget its voices.
-        self.voices = Voices(self.synth, self.sample_rate, self._n_voices, frame)
-        self.performer = Performer(self.model, self.voices, self.sample_rate)
+        self.notes_out = NotesOut()
+        self.voices = Voices(self.synth, self.sample_rate, self._n_voices, frame, self.notes_out.end)
+        self.performer = Performer(self.model, self.voices, self.notes_out, self.sample_rate)
+        self.sequencer = Sequencer(self.performer, self.sample_rate)
         self._master = Master(self.sample_rate, _MAX_FRAMES, GAIN.default)
         self._queue: list[tuple[int, int, Event]] = []
         self._order = itertools.count()
         self._first_frame = frame
 
-    @property
-    def n_waiting(self) -> int:
-        return len(self._queue)
-
     def schedule(self, frame: int, event: Event) -> None:
         """Events of one frame keep their order. One whose frame has passed happens next."""
         heapq.heappush(self._queue, (max(frame, self.frame), next(self._order), event))
 
+    def prepare(self, model: Model) -> list[Constants]:
+        """The slow part of a change of model, for another thread."""
+        _ = model.pad.region_keys, model.pad.region_numbers
+        return self.synth.upload(model)
+
     def change_model(self, model: Model, constants: list[Constants]) -> None:
-        """Call between blocks, with `constants` from `synth.upload(model)`."""
+        """Call between blocks, with `constants` from `prepare(model)`."""
         self.model, self.synth.constants = model, constants
         self.voices.open_span(self.frame, 0)
         self.performer.change_model(self.frame, model)
@@ -86,11 +92,16 @@ class Engine:
         for start in range(first, last, SEGMENT_FRAMES):
             end = min(start + SEGMENT_FRAMES, last)
             self.voices.open_span(start, end - start)
-            while self._queue and self._queue[0][0] < end:
-                frame, _, event = heapq.heappop(self._queue)
+            while (frame := min(self._queue[0][0] if self._queue else end, self.sequencer.due)) < end:
+                if not self._queue or frame < self._queue[0][0]:
+                    self._strike_before(frame)
+                    self.sequencer.advance(frame)
+                    continue
+                event = heapq.heappop(self._queue)[2]
                 # Moves on one frame are one move, so the strike waits for the last of them.
-                self._strike_before(frame if event.kind in MOVES else frame + 1)
+                self._strike_before(frame if event.kind in _BEFORE_STRIKES else frame + 1)
                 self.performer.handle(frame, event)
+                self.sequencer.handle(frame, event)
                 if event.kind == Kind.SET and event.number == GAIN.index:
                     gain = self.performer.settings[GAIN.index]
                     gain_changes.append((frame - first, gain))
@@ -102,6 +113,5 @@ class Engine:
         return self.voices.collect(), gain_changes
 
     def _strike_before(self, frame: int) -> None:
-        due = self.performer.strike_due
-        if due is not None and due < frame:
-            self.performer.strike_pad(due)
+        while self.performer.strike_due < frame:
+            self.performer.strike_waiting()

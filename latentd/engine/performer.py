@@ -1,206 +1,228 @@
-"""What playing means: the three modes, the keys, the pedal and the place on the pad."""
+"""What playing means: the three modes, and how the pad, its fingers and the keys work together."""
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 
-import numpy as np
-
+from latentd.engine.finger import NEVER, Finger
+from latentd.engine.keyboard import Key, Keyboard, pad_key
+from latentd.engine.notes_out import NotesOut
 from latentd.engine.voices import Voices
-from latentd.events import EVERY_CHANNEL, Event, Kind
+from latentd.events import QUIETLY, Event, Kind
 from latentd.model.file import Model
-from latentd.model.pad import CENTRE
 from latentd.parameters import DEFAULT_VELOCITY, GLIDE, MAX_AXES, MIDDLE_C, MODE, PARAMETERS, SNAP, TRANSPOSE
 
-STRIKE_GAP_S = 0.06  # Faster than this, a sweep is a smear and not a strum.
-TAP_PAUSE_S = 0.35  # A pad that was still for this long has been let go and touched again.
-_PAD = (0, -1)  # The pad's own strike is held like a key that no keyboard has.
 
-Key = tuple[int, int]  # Channel and note
+class _NotePlace(Finger):
+    """Where the notes of one MPE channel are: at a distance from the pad's own place."""
 
-
-@dataclass
-class _Channel:
-    bend: float = 0.0
-    pedal: bool = False
-    sustained: dict[int, int] = field(default_factory=dict)  # Note to voice, for keys that are up.
-    pitches: dict[int, float] = field(default_factory=dict)  # Voice to semitones before the bend.
+    def __init__(self, sample_rate: int) -> None:
+        super().__init__(sample_rate)
+        self.offsets = [0.0] * MAX_AXES
 
 
 class Performer:
-    def __init__(self, model: Model, voices: Voices, sample_rate: int) -> None:
+    def __init__(self, model: Model, voices: Voices, notes_out: NotesOut, sample_rate: int) -> None:
         self.settings = [parameter.default for parameter in PARAMETERS]
-        self.position = [CENTRE] * MAX_AXES
-        self.region = -1
-        self.strike_due: int | None = None  # The frame of a pad strike that is waiting.
-        self._model, self._voices, self._sample_rate = model, voices, sample_rate
-        self._z = np.zeros(MAX_AXES, np.float32)
-        self._down: dict[Key, int] = {}
-        self._channels: dict[int, _Channel] = {}
-        self._last_strike = self._last_touch = -sample_rate  # Long enough ago not to count.
-        self._struck_region = -1
-        self._locate(keep_region=False)
-        voices.cursors.start_at(self._z)
+        self.model = model
+        self.cursor = Finger(sample_rate)  # The pad's own place, which is the first finger's.
+        self.strike_due = NEVER  # The frame of the next strike that is waiting.
+        self.tapped = False  # Whether the last move was a new tap
+        self._voices, self._notes_out, self._sample_rate = voices, notes_out, sample_rate
+        self._keyboard = Keyboard(voices)
+        self._fingers = {0: self.cursor}
+        self._note_places: dict[tuple[int, int], _NotePlace] = {}  # By channel and finger
+        self._locate(self.cursor, keep_region=False)
+        voices.cursors.start_at(self.cursor.z)
 
     @property
     def mode(self) -> str:
         return MODE.choices[round(self.settings[MODE.index])]
 
     def handle(self, frame: int, event: Event) -> None:
-        kind, values, number, channel = event
+        kind, values, number, channel, finger = event
+        cursor, pad = self.cursor, self.model.pad
         match kind:
+            case Kind.TOUCH if finger and self.mode != "morph":
+                self._move_finger(frame, finger, values)
+            case Kind.TURN if finger:
+                self._move_notes(frame, channel, finger, values)
             case Kind.TOUCH | Kind.TURN:
-                tap = kind == Kind.TOUCH and self._is_tap(frame)
-                for axis, value in enumerate(values[: self._model.card.dims]):
-                    if not math.isnan(value):
-                        self.position[axis] = min(max(value, 0.0), 1.0)
-                self._locate(keep_region=not tap)
-                self._moved(frame, tap)
+                self.go_to(frame, values, kind == Kind.TOUCH and cursor.touch(frame), number == QUIETLY)
             case Kind.LATENT:
-                self._go_to_latent(values)
-                self._moved(frame, self._is_tap(frame))
-            case Kind.REGION if number < len(self._model.pad.regions):
-                self.position[:2] = self._model.pad.centre_of(number)
-                self._locate(keep_region=False)
-                self._moved(frame, tap=True)
+                cursor.go_to_latent(pad, values)
+                self._moved(frame, cursor.touch(frame), number == QUIETLY)
+            case Kind.REGION if number < len(pad.regions):
+                self.go_to(frame, pad.centre_of(number), tap=True)
             case Kind.STRIKE if values[0] > 0:
-                self.strike_pad(frame, values[0])
+                self._strike(frame, 0, values[0])
             case Kind.STRIKE:
-                self.strike_due = None
-                self._key_up(frame, _PAD)
+                for each in [finger] if finger else self._fingers:
+                    self.lift(frame, each)
             case Kind.NOTE if values[0] > 0:
-                if self.mode == "strike":  # The keys take over from the pad.
-                    self._hand_over(frame)
-                self._key_down(frame, (channel, number), values[0], number - MIDDLE_C)
+                self._play_key(frame, Key(channel, number, finger), values[0])
             case Kind.NOTE:
-                self._key_up(frame, (channel, number))
+                self._keyboard.lift(frame, Key(channel, number, finger))
             case Kind.BEND:
-                self._bend(frame, channel, values[0])
+                self._keyboard.bend(frame, channel, finger, values[0])
             case Kind.PEDAL:
-                for each in list(self._channels) if channel == EVERY_CHANNEL else [channel]:
-                    self._pedal(frame, each, values[0] > 0)
+                self._keyboard.pedal(frame, channel, values[0] > 0)
             case Kind.KEYS_UP:
-                for key in [key for key in self._down if key != _PAD and channel in (key[0], EVERY_CHANNEL)]:
-                    self._key_up(frame, key)
+                self._keyboard.lift_keys(frame, channel)
             case Kind.SET:
                 self._set(frame, number, values[0])
             case Kind.PANIC:
                 self._voices.cut_all(frame)
-                self._down.clear()
-                self._channels.clear()
-                self.strike_due, self._struck_region = None, -1
+                self._keyboard.clear()
+                self._fingers = {0: cursor}
+                cursor.strike_due, cursor.struck_region = NEVER, -1
+        self._find_next_strike()
 
-    def strike_pad(self, frame: int, velocity: float = DEFAULT_VELOCITY) -> None:
-        self.strike_due, self._last_strike, self._struck_region = None, frame, self.region
-        self._key_down(frame, _PAD, velocity, 0)
+    def go_to(self, frame: int, position: Sequence[float], tap: bool, quietly: bool = False) -> None:
+        self.cursor.move(position)
+        self._locate(self.cursor, keep_region=not tap)
+        self._moved(frame, tap, quietly)
+        self._find_next_strike()
+
+    def step_to(self, frame: int, position: Sequence[float]) -> None:
+        """A tap that is never put off, however soon after the last it comes."""
+        self.go_to(frame, position, tap=True)
+        if self.cursor.strike_due != NEVER:
+            self.cursor.strike_due = self.strike_due = frame
+
+    def lift(self, frame: int, finger: int = 0) -> None:
+        if finger in self._fingers:
+            self._fingers[finger].lift()
+            self._keyboard.lift(frame, pad_key(finger))
+            self._find_next_strike()
+
+    def strike_waiting(self) -> None:
+        """Makes the strike that is due at `strike_due`."""
+        frame = self.strike_due
+        self._strike(frame, next(n for n, each in self._fingers.items() if each.strike_due == frame))
+        self._find_next_strike()
 
     def change_model(self, frame: int, model: Model) -> None:
         """Notes ring on as they were struck until the next move. A drone crosses over at once."""
-        self._model, self._struck_region = model, -1
+        self.model = model
         self._voices.cursors.change_model(frame)
-        self._locate(keep_region=False)
+        for finger in (*self._fingers.values(), *self._note_places.values()):
+            finger.struck_region = -1
+            self._locate(finger, keep_region=False)
         if self.mode == "drone":
             self._morph(frame)
 
-    def _is_tap(self, frame: int) -> bool:
-        paused = frame - self._last_touch >= TAP_PAUSE_S * self._sample_rate
-        self._last_touch = frame
-        return paused
-
-    def _locate(self, keep_region: bool) -> None:
-        pad = self._model.pad
-        stay_in = self.region if keep_region and self._struck_region >= 0 else -1
-        self._z[pad.dims :] = 0
-        self._z[: pad.dims], self.region = pad.locate(
-            self.position[: pad.dims], self.settings[SNAP.index], stay_in
+    def _find_next_strike(self) -> None:
+        fingers = self._fingers
+        self.strike_due = (
+            self.cursor.strike_due if len(fingers) == 1 else min(each.strike_due for each in fingers.values())
         )
 
-    def _go_to_latent(self, values: tuple[float, ...]) -> None:
-        pad = self._model.pad
-        given = values[: pad.dims]
-        self._z[: len(given)] = np.clip(given, *pad.latent_bounds[:, : len(given)])
-        position, self.region = pad.place(self._z[: pad.dims])
-        self.position[: pad.dims] = position.tolist()
+    def _locate(self, finger: Finger, keep_region: bool) -> None:
+        finger.locate(self.model.pad, self.settings[SNAP.index], keep_region)
 
-    def _moved(self, frame: int, tap: bool) -> None:
-        if self.mode == "strike" and self._down.keys() <= {_PAD}:
-            if self.strike_due is None and (tap or self.region != self._struck_region):
-                self.strike_due = max(frame, self._last_strike + round(STRIKE_GAP_S * self._sample_rate))
+    def _moved(self, frame: int, tap: bool, quietly: bool) -> None:
+        cursor, self.tapped = self.cursor, tap
+        if self.mode == "strike" and not (quietly or self._keyboard.n_keys_down):
+            cursor.ask_for_strike(frame, tap)
             return
-        self._struck_region = self.region
+        if cursor.struck_region >= 0 or not quietly:  # Or else the first move would not sound.
+            cursor.struck_region = cursor.region
         self._morph(frame)
-        if self.mode == "drone" and self._down.get(_PAD, 0) not in self._voices:
-            self.strike_due = frame
+        if self.mode == "drone" and not self._sounds(0):
+            cursor.strike_due = frame
 
     def _morph(self, frame: int) -> None:
-        self._voices.cursors.move(frame, self._z)
+        self._voices.cursors.move(frame, self.cursor.z)
+        self._notes_out.follow(frame, self.model.pad.region_keys[self.cursor.region])
+        for channel, finger in self._note_places:
+            self._move_notes(frame, channel, finger, ())
 
-    def _hand_over(self, frame: int) -> None:
-        """A move and a note that come together are one chord, not two."""
-        self.strike_due = None
-        if self._last_strike == frame and self._down.get(_PAD, 0) in self._voices:
-            self._voices.cut(frame, self._down[_PAD])
-        self._key_up(frame, _PAD)
-
-    def _key_down(self, frame: int, key: Key, velocity: float, semitones: float) -> None:
-        channel = self._channel(key[0])
-        self._key_up(frame, key)
-        if key != _PAD:  # One string cannot sound twice.
-            self._voices.release(frame, channel.sustained.pop(key[1], 0))
-        semitones += self.settings[TRANSPOSE.index]
-        gain = self._model.card.output_gain * min(velocity, 1) ** 2
-        ratio = 2 ** ((semitones + channel.bend) / 12)
-        voice = self._voices.strike(frame, self._z, gain, ratio, self.mode == "drone")
-        self._down[key] = voice
-        channel.pitches[voice] = semitones
-        if len(channel.pitches) > 2 * self._voices.limit:
-            channel.pitches = {each: pitch for each, pitch in channel.pitches.items() if each in self._voices}
-            channel.sustained = {
-                note: each for note, each in channel.sustained.items() if each in self._voices
-            }
-
-    def _key_up(self, frame: int, key: Key) -> None:
-        if key not in self._down:
-            return
-        voice = self._down.pop(key)
-        # The pad has no pedal of its own, so any pedal holds it.
-        holders = self._channels.values() if key == _PAD else [self._channel(key[0])]
-        if holder := next((channel for channel in holders if channel.pedal), None):
-            holder.sustained[-voice if key == _PAD else key[1]] = voice
+    def _move_finger(self, frame: int, number: int, values: Sequence[float]) -> None:
+        if number not in self._fingers:
+            self._fingers[number] = Finger(self._sample_rate)
+        finger = self._fingers[number]
+        tap = finger.touch(frame)
+        finger.position[2:] = self.cursor.position[2:]
+        finger.move(values)
+        self._locate(finger, keep_region=not tap)
+        if self.mode == "strike":
+            finger.ask_for_strike(frame, tap)
+        elif self._sounds(number):
+            self._morph_own(frame, self._keyboard.down[pad_key(number)], finger)
         else:
-            self._voices.release(frame, voice)
+            finger.strike_due = frame
 
-    def _pedal(self, frame: int, number: int, down: bool) -> None:
-        channel = self._channel(number)
-        channel.pedal = down
-        if not down:
-            for voice in channel.sustained.values():
-                self._voices.release(frame, voice)
-            channel.sustained.clear()
+    def _move_notes(self, frame: int, channel: int, finger: int, offsets: Sequence[float]) -> None:
+        place = self._note_place(channel, finger)
+        for axis, offset in enumerate(offsets):
+            if not math.isnan(offset):
+                place.offsets[axis] = offset
+        if voices := self._keyboard.voices_of(channel, finger):
+            self._follow_cursor(place, keep_region=True)
+            for voice in voices:
+                self._morph_own(frame, voice, place)
 
-    def _bend(self, frame: int, number: int, semitones: float) -> None:
-        channel = self._channel(number)
-        channel.bend = semitones
-        for voice, pitch in channel.pitches.items():
-            self._voices.bend(frame, voice, 2 ** ((pitch + semitones) / 12))
+    def _note_place(self, channel: int, finger: int) -> _NotePlace:
+        if (channel, finger) not in self._note_places:
+            self._note_places[channel, finger] = _NotePlace(self._sample_rate)
+        return self._note_places[channel, finger]
+
+    def _follow_cursor(self, place: _NotePlace, keep_region: bool) -> None:
+        place.move([own + offset for own, offset in zip(self.cursor.position, place.offsets, strict=True)])
+        self._locate(place, keep_region)
+        place.struck_region = place.region
+
+    def _morph_own(self, frame: int, voice: int, place: Finger) -> None:
+        self._voices.move_own(frame, voice, place.z)
+        self._notes_out.morph(frame, voice, self.model.pad.region_keys[place.region])
+
+    def _sounds(self, finger: int) -> bool:
+        return self._keyboard.down.get(pad_key(finger), 0) in self._voices
+
+    def _strike(self, frame: int, finger: int, velocity: float = DEFAULT_VELOCITY) -> None:
+        self._fingers[finger].struck(frame)
+        self._press(frame, pad_key(finger), self._fingers[finger], velocity, 0)
+
+    def _play_key(self, frame: int, key: Key, velocity: float) -> None:
+        place = self.cursor
+        if self.mode == "strike":  # The keys take over. A move and a note that come together are one chord.
+            place.strike_due = NEVER
+            if place.last_strike == frame and self._sounds(0):
+                self._voices.cut(frame, self._keyboard.down[pad_key(0)])
+            self._keyboard.lift(frame, pad_key(0))
+        if key.finger:
+            place = self._note_place(key.channel, key.finger)
+            self._follow_cursor(place, keep_region=False)
+        self._press(frame, key, place, velocity, key.note - MIDDLE_C)
+
+    def _press(self, frame: int, key: Key, place: Finger, velocity: float, semitones: float) -> None:
+        velocity, own = min(velocity, 1), place is not self.cursor
+        semitones += self.settings[TRANSPOSE.index]
+
+        def strike(ratio: float) -> int:
+            gain = self.model.card.output_gain * velocity**2
+            if voice := self._voices.strike(frame, place.z, gain, ratio, self.mode == "drone", own):
+                chord = self.model.pad.region_keys[place.region]
+                self._notes_out.start(frame, voice, chord, semitones, velocity, own)
+            return voice
+
+        self._keyboard.press(frame, key, semitones, strike)
 
     def _set(self, frame: int, index: int, value: float) -> None:
-        parameter, old_mode = PARAMETERS[index], self.mode
+        parameter, old_mode, old_value = PARAMETERS[index], self.mode, self.settings[index]
         self.settings[index] = parameter.clamp(value)
         if parameter is GLIDE:
             self._voices.cursors.set_glide(frame, self.settings[index])
-        elif parameter is SNAP:
-            self._locate(keep_region=True)
-            if self.mode != "strike" or not self._down.keys() <= {_PAD}:
+        elif parameter is SNAP and self.settings[index] != old_value:
+            self._locate(self.cursor, keep_region=True)
+            if self.mode != "strike" or self._keyboard.n_keys_down:
                 self._morph(frame)
         elif self.mode != old_mode:
-            self.strike_due = None
+            for finger in self._fingers.values():
+                finger.strike_due = NEVER
             if "drone" in (self.mode, old_mode):
                 self._voices.set_drone(frame, self.mode == "drone")
-                self._key_up(frame, _PAD)
+                for number in self._fingers:
+                    self._keyboard.lift(frame, pad_key(number))
             if self.mode == "drone":
-                self.strike_due = frame
-
-    def _channel(self, number: int) -> _Channel:
-        if number not in self._channels:
-            self._channels[number] = _Channel()
-        return self._channels[number]
+                self.cursor.strike_due = frame

@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -24,20 +24,25 @@ def rows_for(n_voices: int) -> int:
 class Voices:
     """Time moves in spans: `open_span`, any changes in frame order, `close_span`. `collect` gives the audio.
 
-    A voice is known by its serial number, which is never reused.
+    A voice is known by its serial number, which is never reused. `on_end` gets the frame and the serial
+    when a voice is released, and when it is cut or has died away.
     """
 
-    def __init__(self, synth: Synth, sample_rate: int, n_voices: int, frame: int) -> None:
+    def __init__(
+        self, synth: Synth, sample_rate: int, n_voices: int, frame: int, on_end: Callable[[int, int], None]
+    ) -> None:
+        self._on_end = on_end
         self.limit = n_voices
         self.dropped = 0
         self._synth = synth
         self._cut_frames = math.ceil(CUT_S * sample_rate)
-        self._span: Any = np.zeros(1, synth.spans.dtype)
-        self._words = self._span.view(np.uint32)
-        self._table = self._span["voices"][0]
+        span: Any = synth.spans[:1].copy()
+        span[0] = np.zeros((), span.dtype)
+        self._words = span.view(np.uint32)
+        self._table = span["voices"][0]
         self._field = {name: self._table[name] for name in self._table.dtype.names}
         self.cursors = Cursors(
-            Palette(self._span["sounds"][0], self._entries_in_use), self._switch, sample_rate, frame
+            Palette(span["sounds"][0], self._entries_in_use), self._switch, sample_rate, frame
         )
         self._ends_at = np.full(len(self._table), _NEVER)
         self._next_end = _NEVER
@@ -65,7 +70,9 @@ class Voices:
     def silent(self) -> bool:
         return len(self._free) == len(self._table)
 
-    def strike(self, frame: int, z: np.ndarray, gain: float, pitch_ratio: float, drone: bool) -> int:
+    def strike(
+        self, frame: int, z: np.ndarray, gain: float, pitch_ratio: float, drone: bool, own: bool
+    ) -> int:
         """Returns the new voice's serial, or 0 if every spare row still holds a fading voice."""
         if len(self._rows) >= self.limit:
             self._run()  # So that who has died away by now does not depend on the block size.
@@ -80,7 +87,7 @@ class Voices:
         self._last_serial += 1
         row = self._rows[self._last_serial] = heapq.heappop(self._free)
         serial = (self._last_serial - 1) % _LOW_WORD + 1
-        entry = self.cursors.join(frame, row, z)
+        entry = self.cursors.join(frame, row, z, own)
         self._table[row] = serial, frame & _LOW_WORD, 0, 0, 0, 0, drone, entry, gain, pitch_ratio
         self._levels[row], self._struck_frames[row] = np.inf, frame
         return self._last_serial
@@ -90,6 +97,7 @@ class Voices:
             self._released[serial] = None
             self._field["released"][self._rows[serial]] = 1
             self._field["released_at"][self._rows[serial]] = frame & _LOW_WORD
+            self._on_end(frame, serial)
 
     def cut(self, frame: int, serial: int) -> None:
         unheard = self._struck_at(serial, frame)
@@ -113,6 +121,10 @@ class Voices:
     def bend(self, frame: int, serial: int, pitch_ratio: float) -> None:
         if serial in self._rows:
             self._steer(frame, "pitch_ratio", [self._rows[serial]], pitch_ratio)
+
+    def move_own(self, frame: int, serial: int, z: np.ndarray) -> None:
+        if serial in self._rows:
+            self.cursors.move_own(frame, self._rows[serial], z)
 
     def set_drone(self, frame: int, drone: bool) -> None:
         self._steer(frame, "drone", self._rows.values(), drone)
@@ -181,6 +193,7 @@ class Voices:
     def _forget(self, frame: int, serial: int) -> int:
         self.cursors.leave(frame, self._rows[serial])
         self._released.pop(serial, None)
+        self._on_end(frame, serial)
         return self._rows.pop(serial)
 
     def _forget_ended(self, frame: int) -> None:

@@ -7,14 +7,17 @@ import mido
 
 from latentd.errors import UserError
 from latentd.events import Event
+from latentd.mapping.controllers import midi_table
+from latentd.mapping.knob import Stage
 from latentd.mapping.midi import MidiMapping
+from latentd.model.pad import Pad
 
 MAX_BYTES = 4 << 20
 MAX_SECONDS = 6 * 3600
 _CHUNK_HEADER_BYTES = 8
 
 
-def read_midi_file(path: Path, dims: int) -> list[tuple[float, Event]]:
+def read_midi_file(path: Path, pad: Pad, mpe: bool = False) -> list[tuple[float, Event]]:
     """Events with their times in seconds. Whatever is still down at the end is let go."""
     with path.open("rb") as file:
         data = file.read(MAX_BYTES + 1)
@@ -30,11 +33,11 @@ def read_midi_file(path: Path, dims: int) -> list[tuple[float, Event]]:
             f"{path} is of type 2 or is timed in SMPTE frames; export it as type 0 or 1, in beats"
         )
 
-    mapping, now_s, timed = MidiMapping(dims), 0.0, []
+    mapping, now_s, timed = MidiMapping(Stage(pad), midi_table(), mpe=mpe), 0.0, []
     for message in song:
         now_s += message.time
         if not message.is_meta:
-            timed += [(now_s, event) for event in mapping.translate(message.bytes())]
+            timed += [(now_s, each) for each in mapping.translate(message.bytes()) if isinstance(each, Event)]
     if now_s > MAX_SECONDS:
         raise UserError(
             f"{path} lasts {now_s / 3600:.1f} hours, over the limit of {MAX_SECONDS // 3600}; split it"

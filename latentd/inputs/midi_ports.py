@@ -1,7 +1,6 @@
 """MIDI controllers and the virtual port, through mido and python-rtmidi."""
 
 import contextlib
-import itertools
 import logging
 import os
 import re
@@ -9,20 +8,18 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from latentd.errors import UserError
-from latentd.events import Event
-from latentd.mapping.midi import MidiMapping
 
 log = logging.getLogger(__name__)
 
 OWN_NAME = "latentd"
-_FIRST_SOURCE = 2  # OSC is source 0, and the JACK client's own port is source 1.
 _LOOPBACK = "Midi Through"  # ALSA's; whatever it carries has come in by another port too.
 _PORT_NUMBERS = re.compile(r" \d+$" if sys.platform == "win32" else r" \d+:\d+$")
 
-Deliver = Callable[[float, list[Event]], None]  # Called on any thread, with the time of arrival.
+# Called on any thread, with the time of arrival, the port, and the message, or None when the port has gone.
+Deliver = Callable[[float, str, list[int] | None], None]
 
 
 class NoMidi(UserError):
@@ -45,38 +42,54 @@ class MidiSystem:
                 self.api = "UNIX_JACK"
             else:
                 raise NoMidi("the ALSA sequencer, /dev/snd/seq, is not available")
+        self._api_number = api = getattr(rtmidi, f"API_{self.api or 'UNSPECIFIED'}")
         try:
-            self._lister = rtmidi.MidiIn(
-                getattr(rtmidi, f"API_{self.api or 'UNSPECIFIED'}"), f"{OWN_NAME}-list"
-            )
+            self._inputs = rtmidi.MidiIn(api, f"{OWN_NAME}-list")
+            self._outputs = rtmidi.MidiOut(api, f"{OWN_NAME}-list")
         except rtmidi.RtMidiError as error:
             raise NoMidi(str(error)) from error
 
     def input_names(self) -> list[str]:
-        return [name for name in self._lister.get_ports() if name and not name.startswith(OWN_NAME)]
+        return [name for name in self._inputs.get_ports() if name and not name.startswith(OWN_NAME)]
 
-    def open(self, name: str, callback: Callable[[Any], None], virtual: bool = False) -> Any:
+    def output_names(self) -> list[str]:
+        return [name for name in self._outputs.get_ports() if name and not name.startswith(OWN_NAME)]
+
+    def open_input(self, name: str, callback: Callable[[Any], None], virtual: bool = False) -> Any:
         import mido
 
         backend = mido.Backend("mido.backends.rtmidi", api=self.api)
         return backend.open_input(name, virtual, callback, client_name=OWN_NAME if virtual else None)
 
+    def open_output(self, name: str | None) -> Any:
+        """With None, a virtual port. Not through mido: only the client's name keeps it from our inputs."""
+        import rtmidi
+
+        port = rtmidi.MidiOut(self._api_number, f"{OWN_NAME}-out")
+        try:
+            return (
+                port.open_port(port.get_ports().index(name), "chords")
+                if name
+                else port.open_virtual_port("chords")
+            )
+        except (rtmidi.RtMidiError, ValueError) as error:
+            port.delete()
+            raise OSError(str(error)) from error
+
     def close(self) -> None:
-        self._lister.delete()
-
-
-class _Open(NamedTuple):
-    port: Any
-    mapping: MidiMapping
-    source: int
+        self._inputs.delete()
+        self._outputs.delete()
 
 
 class MidiInputs:
     """Keeps the wanted controllers open as they come and go. With None for `wanted`, that is all of them."""
 
-    def __init__(self, system: MidiSystem, wanted: Sequence[str] | None, dims: int, deliver: Deliver) -> None:
-        self._system, self._wanted, self._dims, self._deliver = system, wanted, dims, deliver
-        self._open: dict[str, _Open] = {}
+    def __init__(
+        self, system: MidiSystem, wanted: Sequence[str] | None, deliver: Deliver, sent_to: str | None
+    ) -> None:
+        self._sent_to = sent_to  # It may send our notes straight back, and each would then strike a chord.
+        self._system, self._wanted, self._deliver = system, wanted, deliver
+        self._open: dict[str, Any] = {}
         self._refused: set[str] = set()
 
     @property
@@ -86,7 +99,7 @@ class MidiInputs:
     def require_wanted(self) -> None:
         there = self._system.input_names()
         for wanted in self._wanted or ():
-            if not any(_matches(wanted, name) for name in there):
+            if not any(matches(wanted, name) for name in there):
                 raise UserError(f"no MIDI input matches {wanted!r}; there are: {', '.join(there) or 'none'}")
 
     def open_virtual_port(self) -> None:
@@ -98,9 +111,8 @@ class MidiInputs:
         there = [name for name in self._system.input_names() if self._is_wanted(name)]
         gone = [name for name in self._open if name not in there and name != OWN_NAME]
         for name in gone:
-            port, mapping, _ = self._open.pop(name)
-            port.close()
-            self._deliver(time.perf_counter(), mapping.let_go())
+            self._open.pop(name).close()
+            self._deliver(time.perf_counter(), name, None)
         self._refused &= set(there)
         new = [name for name in there if name not in self._open]
         for name in new:
@@ -114,32 +126,20 @@ class MidiInputs:
                 self._refused.add(name)
         return [name for name in new if name in self._open], gone
 
-    def set_dims(self, dims: int) -> None:
-        self._dims = dims
-        for each in list(self._open.values()):
-            each.mapping.set_dims(dims)
-
     def close(self) -> None:
-        for each in self._open.values():
-            each.port.close()
-        self._system.close()
+        for port in self._open.values():
+            port.close()
 
     def _is_wanted(self, name: str) -> bool:
         if self._wanted is not None:
-            return any(_matches(wanted, name) for wanted in self._wanted)
-        return _LOOPBACK not in name
+            return any(matches(wanted, name) for wanted in self._wanted)
+        return not any(each and matches(each, name) for each in (_LOOPBACK, self._sent_to))
 
     def _add(self, name: str, virtual: bool = False) -> None:
-        taken = {each.source for each in self._open.values()}
-        source = next(number for number in itertools.count(_FIRST_SOURCE) if number not in taken)
-        mapping = MidiMapping(self._dims, source)
-
         def receive(message: Any) -> None:
-            arrived_s = time.perf_counter()
-            if events := mapping.translate(message.bytes()):
-                self._deliver(arrived_s, events)
+            self._deliver(time.perf_counter(), name, message.bytes())
 
-        self._open[name] = _Open(self._system.open(name, receive, virtual), mapping, source)
+        self._open[name] = self._system.open_input(name, receive, virtual)
 
 
 def stable_name(port_name: str) -> str:
@@ -147,7 +147,7 @@ def stable_name(port_name: str) -> str:
     return _PORT_NUMBERS.sub("", port_name)
 
 
-def _matches(wanted: str, port_name: str) -> bool:
+def matches(wanted: str, port_name: str) -> bool:
     return stable_name(wanted).casefold() in port_name.casefold()
 
 

@@ -7,13 +7,13 @@ import logging
 import math
 import socket
 import time
-from collections.abc import Callable
-from typing import Protocol
+from collections.abc import Sequence
+from typing import Any, Protocol
 
 from latentd.errors import UserError
-from latentd.events import Event, Kind
+from latentd.events import Action, Command, Event, Kind
 from latentd.inputs.osc_packet import IMMEDIATELY, BadPacket, Message, decode
-from latentd.mapping.osc import LoadModel, OscMapping, UnknownAddress
+from latentd.mapping.osc import OscMapping, UnknownAddress
 
 log = logging.getLogger(__name__)
 
@@ -31,12 +31,22 @@ class EventSink(Protocol):
     def flush(self) -> None: ...
 
 
+class Desk(Protocol):
+    """The rest of the daemon. A sender is a socket address."""
+
+    def screen(self, message: Message, sender: Any) -> bool:
+        """Sees each message first, and says whether to play it."""
+
+    def notice(self, message: Message, sender: Any, outcome: Sequence[Action] | UserError) -> None: ...
+    def run(self, command: Command, sender: Any) -> None: ...
+
+
 class OscInput:
-    def __init__(self, mapping: OscMapping, sink: EventSink, load_model: Callable[[str], None]) -> None:
+    def __init__(self, mapping: OscMapping, sink: EventSink, desk: Desk) -> None:
         self.received = self.rejected = 0
-        self._mapping, self._sink, self._load_model = mapping, sink, load_model
+        self._mapping, self._sink, self._desk = mapping, sink, desk
         self._loop = asyncio.get_running_loop()
-        self._waiting: list[tuple[float, int, Event | LoadModel]] = []
+        self._waiting: list[tuple[float, int, Action, Any]] = []
         self._order = itertools.count()
         self._wake: asyncio.TimerHandle | None = None
         self._half: tuple[Event, asyncio.TimerHandle] | None = None
@@ -46,34 +56,46 @@ class OscInput:
         """Takes what has arrived, then hands it on in one piece."""
         for _ in range(_PACKETS_AT_ONCE):
             try:
-                packet = udp.recv(65_536)
+                packet, sender = udp.recvfrom(65_536)
             except (BlockingIOError, ConnectionResetError):
                 break
-            self.receive(packet, time.perf_counter())
+            self.receive(packet, time.perf_counter(), sender)
+        self.flush()
+
+    def flush(self) -> None:
         self._sink.flush()
 
-    def receive(self, packet: bytes, arrived_s: float) -> None:
+    def refuse(self, error: BadPacket) -> None:
+        self.rejected += 1
+        log.warning("dropped an OSC packet: %s", error)
+
+    def receive(self, packet: bytes, arrived_s: float, sender: Any) -> None:
         try:
             messages = decode(packet)
         except BadPacket as error:
-            self.rejected += 1
-            log.warning("dropped an OSC packet: %s", error)
+            self.refuse(error)
             return
         due_s = {IMMEDIATELY: arrived_s}
         for message in messages:
             self.received += 1
+            if not self._desk.screen(message, sender):
+                continue
             try:
-                action = self._mapping.translate(message.address, message.arguments)
+                actions = self._mapping.translate(message.address, message.arguments)
                 if message.timetag not in due_s:
                     due_s[message.timetag] = (
                         arrived_s + message.timetag / 2**32 - _NTP_TO_UNIX_S - time.time()
                     )
-                if due_s[message.timetag] > arrived_s:
-                    self._hold(due_s[message.timetag], arrived_s, action)
-                else:
-                    self._act(arrived_s, action)
+                for action in actions:
+                    if due_s[message.timetag] > arrived_s:
+                        self._hold(due_s[message.timetag], arrived_s, action, sender)
+                    else:
+                        self._act(arrived_s, action, sender)
             except UserError as error:
                 self._reject(message, error)
+                self._desk.notice(message, sender, error)
+            else:
+                self._desk.notice(message, sender, actions)
 
     def _reject(self, message: Message, error: UserError) -> None:
         self.rejected += 1
@@ -83,9 +105,9 @@ class OscInput:
             self._unknown.add(message.address)
         log.warning("OSC %r: %s", message.address, error)
 
-    def _act(self, time_s: float, action: Event | LoadModel, dated: bool = False) -> None:
-        if isinstance(action, LoadModel):
-            self._load_model(action.name)
+    def _act(self, time_s: float, action: Action, sender: Any, dated: bool = False) -> None:
+        if isinstance(action, Command):
+            self._desk.run(action, sender)
             return
         is_half = not dated and action.kind == Kind.TOUCH and math.isnan(sum(action.values))
         if self._half and not dated:
@@ -109,12 +131,12 @@ class OscInput:
             self._sink.flush()
             self._half = None
 
-    def _hold(self, due_s: float, now_s: float, action: Event | LoadModel) -> None:
+    def _hold(self, due_s: float, now_s: float, action: Action, sender: Any) -> None:
         if due_s - now_s > MAX_AHEAD_S:
             raise UserError(f"is dated over {MAX_AHEAD_S:g} s ahead; check the sender's clock")
         if len(self._waiting) == MAX_WAITING:
             raise UserError(f"is dated ahead, and {MAX_WAITING} messages are waiting already")
-        heapq.heappush(self._waiting, (due_s, next(self._order), action))
+        heapq.heappush(self._waiting, (due_s, next(self._order), action, sender))
         if self._waiting[0][2] is action:
             self._set_alarm()
 
@@ -127,7 +149,7 @@ class OscInput:
 
     def _hand_over(self) -> None:
         while self._waiting and self._waiting[0][0] - _HAND_OVER_S <= time.perf_counter():
-            due_s, _, action = heapq.heappop(self._waiting)
-            self._act(due_s, action, dated=True)
+            due_s, _, action, sender = heapq.heappop(self._waiting)
+            self._act(due_s, action, sender, dated=True)
         self._sink.flush()
         self._set_alarm()

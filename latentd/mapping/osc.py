@@ -1,60 +1,91 @@
 """What each OSC address means."""
 
+import contextlib
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from latentd import events
 from latentd.errors import UserError, suggest
-from latentd.events import UNCHANGED, Event, Kind
-from latentd.model.pad import Pad
-from latentd.parameters import DEFAULT_VELOCITY, MAX_AXES, PARAMETERS, Parameter
+from latentd.events import UNCHANGED, Action, Command, Event, Kind
+from latentd.mapping import osc_patterns
+from latentd.mapping.addresses import PREFIX, addresses
+from latentd.mapping.bindings import Binding
+from latentd.mapping.controllers import midi_table
+from latentd.mapping.knob import Knob, Stage
+from latentd.mapping.midi import MidiMapping
+from latentd.mapping.targets import COMMANDS
+from latentd.parameters import DEFAULT_VELOCITY, MAX_AXES, MAX_FINGERS, PARAMETERS, Parameter
 
-PREFIX = "/latentd/"
-_PAD = re.compile(r".*/xy\d*|(/.*)?/multixy\d*/\d+")
+_PAD = re.compile(r".*/xy\d*")
+_FINGER = re.compile(rf"(?:(?:/.*)?/multixy\d*/|{PREFIX}finger/)([0-9]{{1,3}})(/z)?")
 _HALF_PAD = re.compile(r".*/xy\d*/([xy])")
 _Y_FIRST_PAD = re.compile(r".*/xyM_[lr]")  # TouchOSC's Automat5 layout
 _AXIS = re.compile(PREFIX + r"axis/(\d{1,3})")
+_NOT_BY_PATTERN = (*COMMANDS, "learn", "subscribe")
 _LARGEST = 1e30  # Still a float32.
 
 Arguments = tuple[Any, ...]
-
-
-class LoadModel(NamedTuple):
-    name: str
+Route = Callable[[Arguments], Sequence[Action]]
 
 
 class UnknownAddress(UserError):
-    pass
+    def __str__(self) -> str:
+        """Worked out late, because few of these are ever shown."""
+        known = [PREFIX + each.name for each in addresses(2)]
+        return f"is not an address of latentd; {suggest(self.args[0], known)}"
 
 
 class OscMapping:
     """`translate` raises UserError for a message that cannot be played."""
 
-    def __init__(self, pad: Pad, axis_range: tuple[float, float] | None, hint: Callable[[str], None]) -> None:
-        self.pad = pad
-        self._axis_range = axis_range
-        self._hint = hint
-        self._hinted = False
-        self._own: dict[str, Callable[[Arguments], Event | LoadModel]] = {
-            "z": lambda values: Event(Kind.LATENT, _numbers(values, 1, MAX_AXES, "1 to 16 numbers")),
-            "chord": lambda values: Event(Kind.REGION, number=self.pad.find_region(_name(values))),
-            "strike": self._strike,
+    def __init__(self, stage: Stage, hint: Callable[[str], None]) -> None:
+        self._stage, self._hint, self._hinted = stage, hint, False
+        self._midi = MidiMapping(stage, midi_table(), source=0)
+        self._own: dict[str, Route] = {
+            "z": lambda values: [Event(Kind.LATENT, _numbers(values, 1, MAX_AXES, "1 to 16 numbers"))],
+            "chord": lambda values: [Event(Kind.REGION, number=stage.pad.find_region(_name(values)))],
+            "region": lambda values: [],  # Feedback that a patch has sent straight back
+            "strike": lambda values: [Event(Kind.STRIKE, (_unit(_number(values or (DEFAULT_VELOCITY,))),))],
             "note": self._note,
-            "model": lambda values: LoadModel(_name(values)),
-            "panic": lambda values: Event(Kind.PANIC),
-            **{parameter.name: partial(self._set, parameter) for parameter in PARAMETERS},
+            "midi": self._midi_bytes,
+            "panic": lambda values: (
+                [Event(Kind.PANIC)] if _number(values or (1,)) else []
+            ),  # 0: a button comes up
+            "learn": lambda values: [Command("learn", _name(values) if any(values) else "off")],
+            "subscribe": lambda values: [Command("subscribe", round(_number(values)))],
+            **{name: partial(_command, name) for name in COMMANDS},
+            **{parameter.name: partial(_set, parameter) for parameter in PARAMETERS},
         }
+        self.use((), None)
+
+    def use(self, bindings: Iterable[Binding], axis_range: tuple[float, float] | None) -> None:
+        self._axis_range, self._knobs = axis_range, dict[str, list[Knob]]()
+        for binding in (bindings := list(bindings)):
+            self._knobs.setdefault(binding.source.kind, []).append(Knob(binding, self._stage))
+        self._midi.use(midi_table(bindings))
         self._route = lru_cache(maxsize=1024)(self._find_route)
 
-    def translate(self, address: str, arguments: Arguments) -> Event | LoadModel:
+    def translate(self, address: str, arguments: Arguments) -> Sequence[Action]:
         return self._route(address)(arguments)
 
-    def _find_route(self, address: str) -> Callable[[Arguments], Event | LoadModel]:
+    def _find_route(self, address: str) -> Route:
+        if address in self._knobs:
+            return partial(self._bound, self._knobs[address])
+        if osc_patterns.is_pattern(address):
+            names = [each.name for each in addresses(MAX_AXES) if each.name not in _NOT_BY_PATTERN]
+            found = osc_patterns.matching(address, [PREFIX + name for name in names])
+            return (
+                partial(_all_that_fit, list(map(self._find_route, found)))
+                if found
+                else partial(_refuse, address)
+            )
         if _PAD.fullmatch(address):
             return self._pad
+        if (finger := _FINGER.fullmatch(address)) and int(finger[1]) <= MAX_FINGERS:
+            return partial(self._lift if finger[2] else self._pad, finger=max(int(finger[1]) - 1, 0))
         if _Y_FIRST_PAD.fullmatch(address):
             return lambda values: self._pad(values[::-1])
         if half := _HALF_PAD.fullmatch(address):
@@ -63,47 +94,53 @@ class OscMapping:
             return partial(self._turn, int(axis[1]))
         if address.startswith(PREFIX) and (own := self._own.get(address.removeprefix(PREFIX))):
             return own
-        reason = "is not an address of latentd; " + suggest(
-            address, [PREFIX + n for n in ("xy", "axis/1", *self._own)]
-        )
+        return partial(_refuse, address)
 
-        def refuse(_arguments: Arguments) -> Event:
-            raise UnknownAddress(reason)
+    def _bound(self, knobs: list[Knob], values: Arguments) -> list[Action]:
+        actions: list[Action] = []
+        for knob in knobs:
+            binding = knob.binding
+            is_pad, first = binding.target.name == "xy", binding.argument - 1
+            given = (values or (1.0,))[first : first + 1 + is_pad]
+            numbers = _numbers(given, 1 + is_pad, 2, f"{first + 1 + is_pad} numbers")
+            if binding.sends or binding.target.number or is_pad:
+                turns = [self._axis(each, binding.sends) for each in numbers]
+            else:
+                turns = [_unit(numbers[0])]
+            actions += knob.touch(*turns) if is_pad else knob.move(turns[0])
+        return actions
 
-        return refuse
-
-    def _pad(self, values: Arguments) -> Event:
+    def _pad(self, values: Arguments, finger: int = 0) -> list[Event]:
         x, y = _numbers(values, 2, 2, "two numbers, x and y")
-        return Event(Kind.TOUCH, (self._axis(x), self._axis(y)))
+        return [Event(Kind.TOUCH, (self._axis(x), self._axis(y)), 0, 0, finger)]
 
-    def _half_pad(self, which: str, values: Arguments) -> Event:
+    def _lift(self, values: Arguments, finger: int) -> list[Event]:
+        """The first finger is the pad itself, whose chord rings on."""
+        return [] if _number(values) or not finger else [Event(Kind.STRIKE, (0.0,), finger=finger)]
+
+    def _half_pad(self, which: str, values: Arguments) -> list[Event]:
         value = self._axis(_number(values))
-        return Event(Kind.TOUCH, (value, UNCHANGED) if which == "x" else (UNCHANGED, value))
+        return [Event(Kind.TOUCH, (value, UNCHANGED) if which == "x" else (UNCHANGED, value))]
 
-    def _turn(self, axis: int, values: Arguments) -> Event:
-        if not 1 <= axis <= self.pad.dims:
-            raise UserError(f"this model has axes 1 to {self.pad.dims}")
-        return events.turn(axis - 1, self._axis(_number(values)))
+    def _turn(self, axis: int, values: Arguments) -> list[Event]:
+        if not 1 <= axis <= self._stage.pad.dims:
+            raise UserError(f"this model has axes 1 to {self._stage.pad.dims}")
+        return [events.turn(axis - 1, self._axis(_number(values)))]
 
-    def _strike(self, values: Arguments) -> Event:
-        velocity = _number(values) if values else DEFAULT_VELOCITY
-        return Event(Kind.STRIKE, (_unit(velocity),))
-
-    def _note(self, values: Arguments) -> Event:
+    def _note(self, values: Arguments) -> list[Event]:
         key, velocity = _numbers(values, 2, 2, "a note and a velocity, each from 0 to 127")
         if not 0 <= key <= 127:
             raise UserError("takes a note from 0 to 127")
-        return events.note(round(key), min(max(velocity / 127, 0), 1))
+        return [events.note(round(key), min(max(velocity / 127, 0), 1))]
 
-    def _set(self, parameter: Parameter, values: Arguments) -> Event:
-        if parameter.choices and values and isinstance(values[0], str):
-            return events.setting(parameter, parameter.from_choice(_name(values)))
-        value = _number(values)
-        is_fraction = (parameter.low, parameter.high) == (0, 1)
-        return events.setting(parameter, parameter.clamp(_unit(value) if is_fraction else value))
+    def _midi_bytes(self, values: Arguments) -> Sequence[Action]:
+        numbers = _numbers(values, 1, 3, "1 to 3 bytes")
+        if not all(0 <= each <= 255 for each in numbers):
+            raise UserError("takes bytes from 0 to 255")
+        return self._midi.translate([round(each) for each in numbers])
 
-    def _axis(self, value: float) -> float:
-        low, high = self._axis_range or ((0, 127) if type(value) is int else (0, 1))
+    def _axis(self, value: float, ends: tuple[float, float] | None = None) -> float:
+        low, high = ends or self._axis_range or ((0, 127) if type(value) is int else (0, 1))
         turn = (value - low) / (high - low)
         if 0 <= turn <= 1:
             return turn
@@ -113,6 +150,32 @@ class OscMapping:
                 f"an OSC axis value of {value:g} is outside {low:g} to {high:g}; set --osc-range LOW,HIGH"
             )
         return float(turn > 1)
+
+
+def _refuse(address: str, _values: Arguments) -> list[Action]:
+    raise UnknownAddress(address)
+
+
+def _all_that_fit(routes: list[Route], values: Arguments) -> list[Action]:
+    actions: list[Action] = []
+    for route in routes:
+        with contextlib.suppress(UserError):
+            actions += route(values)
+    if not actions:
+        raise UserError("matches no address that takes these arguments")
+    return actions
+
+
+def _command(name: str, values: Arguments) -> list[Command]:
+    return [Command(name, _name(values))]
+
+
+def _set(parameter: Parameter, values: Arguments) -> list[Event]:
+    if parameter.choices and values and isinstance(values[0], str):
+        return [events.setting(parameter, parameter.from_choice(_name(values)))]
+    value = _number(values)
+    is_fraction = (parameter.low, parameter.high) == (0, 1)
+    return [events.setting(parameter, parameter.clamp(_unit(value) if is_fraction else value))]
 
 
 def _unit(value: float) -> float:
@@ -138,6 +201,7 @@ def _number(values: Arguments) -> float:
 
 
 def _name(values: Arguments) -> str:
-    if len(values) != 1 or not isinstance(values[0], str):
-        raise UserError("takes one name")
-    return values[0]
+    """Max and Pd send the words of a name one by one, and a name such as `1` as a number."""
+    if not values or not all(type(each) in (str, int, float) for each in values):
+        raise UserError("takes a name")
+    return " ".join(each if isinstance(each, str) else f"{each:g}" for each in values)

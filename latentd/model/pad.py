@@ -7,6 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from latentd.errors import UserError, suggest
+from latentd.model.chord_names import MIDDLE_OCTAVE, Chord, readings_of
+from latentd.parameters import MIDDLE_C
 
 CENTRE = 0.5
 HYSTERESIS = 0.015  # A finger resting on a border trembles by about this much.
@@ -57,19 +59,34 @@ class Pad:
         return np.concatenate([weights @ self.points, others]).clip(0, 1), int(region)
 
     def find_region(self, name: str) -> int:
-        """Letter case counts only where it tells two regions apart."""
-        if name in self.regions:
-            return self.regions.index(name)
-        alike = [i for i, region in enumerate(self.regions) if region.casefold() == name.strip().casefold()]
-        if len(alike) != 1:
-            raise UserError(f"this model has no region {name[:40]!r}; {suggest(name, self.regions)}")
-        return alike[0]
+        """Any spelling of a chord will do. Letter case counts only where it tells two regions apart."""
+        if name in self.region_numbers:
+            return self.region_numbers[name]
+        alike = self._by_folded_name.get(name.strip().casefold(), [])
+        if len(alike) == 1:
+            return alike[0]
+        for wanted in readings_of(name):
+            octaves = self._by_chord.get((wanted.root, wanted.intervals), {})
+            if wanted.octave is None and octaves:
+                return octaves[min(octaves, key=lambda octave: (abs(octave - MIDDLE_OCTAVE), octave))]
+            if wanted.octave in octaves:
+                return octaves[wanted.octave]
+        raise UserError(f"this model has no region {name[:40]!r}; {suggest(name, self.regions)}")
 
     def centre_of(self, region: int) -> tuple[float, float]:
         """The known sound nearest to the middle of a region."""
         own = self._complex_points[self.labels == region]
         middle = own[np.abs(own - own.mean()).argmin()]
         return float(middle.real), float(middle.imag)
+
+    @cached_property
+    def region_numbers(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(self.regions)}
+
+    @cached_property
+    def region_keys(self) -> list[tuple[int, ...]]:
+        """The MIDI notes that each region's name spells. One that is not a chord's has only middle C."""
+        return [chord.keys if chord else (MIDDLE_C,) for chord in self._chords]
 
     def share_of(self, region: int) -> float:
         return float(np.mean(self.labels == region))
@@ -79,6 +96,27 @@ class Pad:
         """[low and high, dims]. Beyond them the decoder has learnt nothing, and may ring or roar."""
         margin = _LATENT_MARGIN + np.where(np.arange(self.dims) < 2, 0, self.axis_spans / 2)
         return np.stack([self.latents.min(axis=0) - margin, self.latents.max(axis=0) + margin])
+
+    @cached_property
+    def _chords(self) -> list[Chord | None]:
+        return [next(iter(readings_of(name)), None) for name in self.regions]
+
+    @cached_property
+    def _by_chord(self) -> dict[tuple[int, tuple[int, ...]], dict[int, int]]:
+        """Root and intervals, to octave, to region."""
+        found: dict[tuple[int, tuple[int, ...]], dict[int, int]] = {}
+        for region, chord in enumerate(self._chords):
+            if chord:
+                octave = MIDDLE_OCTAVE if chord.octave is None else chord.octave
+                found.setdefault((chord.root, chord.intervals), {}).setdefault(octave, region)
+        return found
+
+    @cached_property
+    def _by_folded_name(self) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {}
+        for region, name in enumerate(self.regions):
+            found.setdefault(name.casefold(), []).append(region)
+        return found
 
     @cached_property
     def _closeness_terms(self) -> np.ndarray:

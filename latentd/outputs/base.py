@@ -8,7 +8,8 @@ from latentd.errors import UserError
 
 Midi = Sequence[tuple[int, bytes]]  # Messages that came with a block, each with its frame in it.
 # Takes the block's length, how many seconds of it had passed before the call, and its MIDI.
-Render = Callable[[int, float, Midi], np.ndarray]
+# Returns its audio and the MIDI that goes out with it.
+Render = Callable[[int, float, Midi], tuple[np.ndarray, Midi]]
 Routes = list[tuple[str, str]]
 
 
@@ -23,6 +24,7 @@ class Output:
     reopen_as: str  # The `--device` that finds it again, even under a new number.
     sample_rate: int
     block_size: int
+    latency_s = 0.0  # From the call for a block to its first frame at the loudspeaker
     xruns = 0  # Gaps that the driver reports, whoever caused them.
     outlasts_stalls = False  # A JACK server resumes by itself, and can die if a client leaves meanwhile.
 

@@ -5,6 +5,8 @@ from typing import Any
 
 from latentd.outputs.base import DeviceMissing, Output, Render, Routes
 
+_MAX_MIDI_PER_BLOCK = 2048  # A port holds some 2,700.
+
 
 def connect_to_server(name: str) -> Any:
     try:
@@ -33,6 +35,10 @@ class JackOutput(Output):
     def gone(self) -> bool:
         return self._shut_down
 
+    @property
+    def latency_s(self) -> float:  # type: ignore[override]
+        return 2 * self.block_size / self.sample_rate  # JACK's usual two periods
+
     def start(self, render: Render, routes: Routes | None) -> None:
         import jack
 
@@ -43,10 +49,12 @@ class JackOutput(Output):
         def process(n_frames: int) -> None:
             self.block_size = n_frames
             midi = [(frame, bytes(data)) for frame, data in midi_in.incoming_midi_events()]
-            audio = render(n_frames, client.frames_since_cycle_start / self.sample_rate, midi)
+            audio, notes = render(n_frames, client.frames_since_cycle_start / self.sample_rate, midi)
             left.get_array()[:] = audio[:, 0]
             right.get_array()[:] = audio[:, 1]
             midi_out.clear_buffer()
+            for frame, data in notes[:_MAX_MIDI_PER_BLOCK]:
+                midi_out.write_midi_event(frame, data)
 
         def count_xrun(_delay_us: float) -> None:
             self.xruns += 1

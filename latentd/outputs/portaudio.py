@@ -51,6 +51,7 @@ class PortAudioOutput(Output):
                 f"{device.name} cannot be opened at {rate} Hz ({error.args[0]}); {advice}"
             ) from error
         self.sample_rate, self.block_size = round(self._stream.samplerate), block_size
+        self.latency_s = self._stream.latency
         self.description = f"{device.name}, {device.host_api}"
         self.outlasts_stalls = device.host_api.startswith("JACK")
         twins = sum(each.stable_name == device.stable_name for each in devices if each.n_outputs) > 1
@@ -70,7 +71,7 @@ class PortAudioOutput(Output):
 
     def _fill(self, out: np.ndarray, n_frames: int, _times: Any, status: Any) -> None:
         self.xruns += status.output_underflow
-        audio = self._render(n_frames, 0.0, ())
+        audio, _ = self._render(n_frames, 0.0, ())
         out[:] = audio if out.shape[1] == 2 else audio.mean(axis=1, keepdims=True)
 
 

@@ -61,7 +61,7 @@ def test_with_no_sound_card_and_no_midi_it_says_so_and_serves(tmp_path):
         assert daemon.log.count("no sound: PortAudio is not installed") == daemon.log.count("no MIDI: ") == 1
         assert "a tablet needs --lan" in daemon.banner
         control = daemon.processes()[0]
-        assert {each.laddr.ip for each in control.net_connections()} == {"127.0.0.1"}
+        assert {each.laddr.ip for each in control.net_connections()} <= {"127.0.0.1", "::1"}
         assert not any("jaxlib" in each.path for each in control.memory_maps())
 
 

@@ -1,6 +1,5 @@
 """The real command, played by real clients."""
 
-import subprocess
 import time
 
 import mido
@@ -103,7 +102,7 @@ def test_dated_bundles_play_at_their_times(tmp_path):
 
 def test_junk_is_counted_and_the_next_good_message_plays(tmp_path):
     with Daemon("--device", "none", "--record", tmp_path / "a.wav") as daemon:
-        refused = [*BAD.values(), packet("/xy", float("nan"), 0.5), packet("/*/*", 1.0), packet("/\x1b[2J")]
+        refused = [*BAD.values(), packet("/xy", float("nan"), 0.5), packet("/*/*", None), packet("/\x1b[2J")]
         for data in refused * 5:
             daemon.send_raw(data)
             time.sleep(0.001)
@@ -131,17 +130,6 @@ def test_after_a_flood_the_last_position_holds_and_no_note_sticks():
             wait_until(lambda step=step: step % 30 or daemon.status()["osc_received"] == 61 * (step + 1))
         daemon.send("/latentd/xy", 0.25, 0.75)
         daemon.wait_for(position=[0.25, 0.75], voices=0, osc_received=300 * 61 + 1)
-
-
-def test_the_pd_example_plays():
-    with Daemon("--device", "none") as daemon:
-        words = f"latentd-port {daemon.osc_port}; latentd-y 0.75; latentd-x 0.25"
-        command = ["pd", "-nogui", "-noaudio", "-nomidi", "-noprefs", "-send", words, "patches/latentd.pd"]
-        with subprocess.Popen(command) as pd:
-            try:
-                assert daemon.wait_for(position=[0.25, 0.75])["voices"]
-            finally:
-                pd.terminate()
 
 
 def test_status_is_not_for_other_sites():

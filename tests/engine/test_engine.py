@@ -126,7 +126,7 @@ def test_nothing_is_traced_or_compiled_while_playing(engine, model, caplog):
     with jax.no_tracing(), jax.log_compiles():
         for block_size in (128, 33, 5000):
             assert play(engine, busy_performance(1), 1, block_size).any()
-        engine.change_model(model, engine.synth.upload(model))
+        engine.change_model(model, engine.prepare(model))
         play(engine, [], 0.1)
     assert not caplog.records
 

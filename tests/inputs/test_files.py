@@ -20,15 +20,15 @@ def song(tmp_path):
     return tmp_path / "song.mid"
 
 
-def note_times(path):
-    return [time_s for time_s, event in read_midi_file(path, 2) if event.kind == Kind.NOTE]
+def note_times(path, model):
+    return [time_s for time_s, event in read_midi_file(path, model.pad) if event.kind == Kind.NOTE]
 
 
-def test_tempo_changes_and_alien_chunks_are_followed(song):
-    assert note_times(song) == pytest.approx([0.5, 0.75])
+def test_tempo_changes_and_alien_chunks_are_followed(song, model):
+    assert note_times(song, model) == pytest.approx([0.5, 0.75])
     whole = song.read_bytes()
     song.write_bytes(whole[:14] + b"Junk\0\0\0\3abc" + whole[14:] + b"\0\0")
-    assert note_times(song) == pytest.approx([0.5, 0.75])
+    assert note_times(song, model) == pytest.approx([0.5, 0.75])
 
 
 @pytest.mark.parametrize(
@@ -41,16 +41,16 @@ def test_tempo_changes_and_alien_chunks_are_followed(song):
         (lambda whole: whole + bytes(5 << 20), "over the limit of 4 MB"),
     ],
 )
-def test_a_bad_midi_file_says_why(song, spoil, said):
+def test_a_bad_midi_file_says_why(song, model, spoil, said):
     song.write_bytes(spoil(song.read_bytes()))
     with pytest.raises(UserError, match=said):
-        read_midi_file(song, 2)
+        read_midi_file(song, model.pad)
 
 
-def test_an_endless_midi_file_is_refused(song):
+def test_an_endless_midi_file_is_refused(song, model):
     mido.MidiFile(tracks=[mido.MidiTrack([mido.Message("note_on", time=2**27)])]).save(song)
     with pytest.raises(UserError, match="hours, over the limit"):
-        read_midi_file(song, 2)
+        read_midi_file(song, model.pad)
 
 
 @pytest.mark.parametrize(

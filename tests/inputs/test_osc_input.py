@@ -7,6 +7,7 @@ import pytest
 from latentd.events import Kind
 from latentd.inputs import osc_input
 from latentd.inputs.osc_input import OscInput
+from latentd.mapping.knob import Stage
 from latentd.mapping.osc import OscMapping
 from tests.support.rig import bundle, packet
 
@@ -18,15 +19,21 @@ class Sink(list):
     def flush(self):
         pass
 
+    def screen(self, message, sender):
+        return True
+
+    def notice(self, message, sender, outcome):
+        pass
+
 
 @pytest.fixture
 def receive(model):
     def run(*packets, until_events=0):
         async def scenario():
             sink = Sink()
-            osc = OscInput(OscMapping(model.pad, None, print), sink, print)
+            osc = OscInput(OscMapping(Stage(model.pad), print), sink, sink)
             for each in packets:
-                osc.receive(each, time.perf_counter())
+                osc.receive(each, time.perf_counter(), ("127.0.0.1", 1))
             async with asyncio.timeout(10):
                 while len(sink) < until_events:
                     await asyncio.sleep(0.005)

@@ -40,7 +40,6 @@ def test_later_axes_lead_away_from_the_known_sound_and_back(two_sounds):
 def test_letter_case_counts_only_where_it_must(model, two_sounds):
     assert model.pad.regions[model.pad.find_region(" am2")] == "Am2"
     assert two_sounds.find_region("AM") == 1
-    with pytest.raises(UserError, match="no region 'am'"):
-        two_sounds.find_region("am")
+    assert two_sounds.find_region("am") == 0
     with pytest.raises(UserError, match="did you mean Bdim"):
-        model.pad.find_region("Bdim")
+        model.pad.find_region("Bdum")

@@ -1,10 +1,13 @@
 """Short ways to play the engine."""
 
+import itertools
+
 import numpy as np
 
 from latentd import events
 from latentd.events import Event, Kind
 from latentd.parameters import MODE
+from tests.support.ears import CHORDS
 
 
 def mode(name):
@@ -17,6 +20,21 @@ def touch(model, chord):
 
 def pedal(down, channel=0):
     return Event(Kind.PEDAL, (float(down),), channel=channel)
+
+
+def chords_out(engine):
+    """(frame, name) of each chord that MIDI out has come to hold with a note-on."""
+    held, found = set(), []
+    for frame, messages in itertools.groupby(engine.notes_out.messages, lambda message: message[0]):
+        struck = False
+        for _, status, key, _ in messages:
+            (held.add if status == 0x90 else held.remove)(key)
+            struck |= status == 0x90
+        if struck:
+            found.append(
+                (frame, next((name for name, keys in CHORDS.items() if set(keys) == held), sorted(held)))
+            )
+    return found
 
 
 def play(engine, timed, seconds, block_size=4096):

@@ -1,5 +1,6 @@
 """Real parts for tests and benchmarks: a JACK server, a client that plays and records, and the daemon."""
 
+import atexit
 import contextlib
 import json
 import os
@@ -16,9 +17,15 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+from pythonosc.osc_message import OscMessage
 from pythonosc.osc_message_builder import build_msg
 
 LATENTD = str(Path(sys.executable).with_name("latentd"))
+
+
+# So that no test reads or writes the config and the presets of whoever runs it.
+HOME = tempfile.TemporaryDirectory()
+atexit.register(HOME.cleanup)
 
 
 def wait_until(condition, timeout_s=30):
@@ -44,6 +51,8 @@ def environment(server=None):
     name = server.name if server else "latentd-test-absent"
     return os.environ | {
         "JACK_DEFAULT_SERVER": name,
+        "XDG_CONFIG_HOME": HOME.name,
+        "XDG_DATA_HOME": HOME.name,
         "JACK_NO_START_SERVER": "1",
         "JACK_NO_AUDIO_RESERVATION": "1",
     }
@@ -106,7 +115,8 @@ class Probe:
         self.ear = jack.Client("ear", no_start_server=True, servername=server.name)
         self._out = self.keys.midi_outports.register("out")
         self._inputs = [self.ear.inports.register(f"in_{each}") for each in range(n_inputs)]
-        self._waiting, self.blocks = deque(), []
+        self._notes_in = self.ear.midi_inports.register("notes")
+        self._waiting, self.blocks, self.notes = deque(), [], []
         self.keys.set_process_callback(self._send)
         self.ear.set_process_callback(self._record)
 
@@ -126,6 +136,16 @@ class Probe:
         ]
         for port, own in zip(ports, self._inputs, strict=True):
             self.ear.connect(port, own)
+
+    def take_notes_from(self, pattern):
+        (port,) = self.ear.get_ports(pattern, is_midi=True, is_output=True)
+        self.ear.connect(port, self._notes_in)
+
+    def keys_held(self):
+        held = set()
+        for _, (status, key, _) in list(self.notes):
+            held = held | {key} if status == 0x90 else held - {key} if status == 0x80 else set()
+        return tuple(sorted(held))
 
     def play_into(self, pattern):
         (port,) = self.keys.get_ports(pattern, is_midi=True, is_input=True)
@@ -158,9 +178,40 @@ class Probe:
             self._out.write_midi_event(max(frame - now, 0), message)
 
     def _record(self, _n_frames):
+        now = self.ear.last_frame_time
+        self.notes += [(now + frame, bytes(data)) for frame, data in self._notes_in.incoming_midi_events()]
         self.blocks.append(
             (self.ear.last_frame_time, np.array([port.get_array() for port in self._inputs]).T)
         )
+
+
+class Listener:
+    """A UDP port that collects OSC, read by python-osc."""
+
+    def __init__(self):
+        self.socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+        self.socket.bind(("127.0.0.1", 0))
+        self.socket.setblocking(False)
+        self.port = self.socket.getsockname()[1]
+        self.packets = []
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.socket.close()
+
+    def take(self):
+        """The packets that are new."""
+        known = len(self.packets)
+        with contextlib.suppress(BlockingIOError):
+            while True:
+                self.packets.append(self.socket.recv(65_536))
+        return self.packets[known:]
+
+    def latest(self):
+        self.take()
+        return {message.address: message.params for message in map(OscMessage, self.packets)}
 
 
 class Daemon:
@@ -205,13 +256,18 @@ class Daemon:
         wait_until(lambda: "latentd ready\n" in self.banner or self.process.poll() is not None, 90)
         assert self.process.poll() is None, self.log
         self.osc_port = int(re.search(r"UDP port (\d+)", self.banner)[1])
-        self.url = re.search(r"http://\S+", self.banner)[0]
+        self.url = re.search(r"http://[^/]+", self.banner)[0]
         return self
 
-    def status(self, headers=()):
+    def get(self, target, headers=()):
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with opener.open(urllib.request.Request(self.url, headers=dict(headers)), timeout=10) as reply:
-            return json.load(reply)
+        with opener.open(
+            urllib.request.Request(self.url + target, headers=dict(headers)), timeout=10
+        ) as reply:
+            return json.loads(reply.read() or "null")
+
+    def status(self, headers=()):
+        return self.get("/status", headers)
 
     def wait_for(self, **wanted):
         """Returns the first status that has these values."""

@@ -1,0 +1,67 @@
+"""Ableton Link: shares the tempo and the transport with the session, and passes its beat on."""
+
+import asyncio
+import time
+
+from latentd import events
+from latentd.daemon.event_stream import EventSender
+from latentd.daemon.shared import ARMED, Shared
+from latentd.daemon.supervisor import Supervisor
+from latentd.errors import UserError
+from latentd.events import BEATS_PER_BAR, Event, Kind
+from latentd.parameters import TEMPO, TRANSPORT
+
+_POLL_S = 0.02
+_SETTLE_POLLS = 5  # Until the audio process shows what it was told
+
+
+class Link:
+    def __init__(self, supervisor: Supervisor, shared: Shared, sender: EventSender) -> None:
+        try:
+            import aalink
+        except ImportError as error:
+            raise UserError(
+                '--clock link needs aalink; run `pip install ".[link]"` in the latentd folder'
+            ) from error
+        self._supervisor, self._shared, self._sender = supervisor, shared, sender
+        self._link = aalink.Link(TEMPO.default)
+        self._link.quantum, self._link.start_stop_sync_enabled = BEATS_PER_BAR, True
+
+    async def run(self) -> None:
+        link, settings = self._link, self._shared.settings
+        # Set before joining, so that a session's own tempo and transport win.
+        asked_tempo = link.tempo = float(self._shared.asked_tempo[0])
+        theirs, ours, unsettled = False, bool(settings[TRANSPORT.index]), 0
+        link.enabled = True
+        try:
+            while True:
+                await asyncio.sleep(_POLL_S)
+                if not (playing := self._supervisor.playing):
+                    continue
+                if asked_tempo != self._shared.asked_tempo[0]:
+                    asked_tempo = link.tempo = float(self._shared.asked_tempo[0])
+                self._pass_beat(playing.delay_s)
+                unsettled = max(unsettled - 1, 0)
+                if link.playing != theirs:
+                    theirs = link.playing
+                    if self._shared.counts[ARMED]:
+                        ours, unsettled = theirs, _SETTLE_POLLS
+                        self._sender.put(time.perf_counter(), events.setting(TRANSPORT, theirs))
+                elif not unsettled and bool(settings[TRANSPORT.index]) != ours:
+                    ours = theirs = link.playing = not ours
+                self._sender.flush()
+        finally:
+            link.enabled = False
+
+    def _pass_beat(self, delay_s: float) -> None:
+        """The beat that will be due when this event is heard."""
+        before_s, beat, after_s, tempo = (
+            time.perf_counter(),
+            self._link.beat,
+            time.perf_counter(),
+            self._link.tempo,
+        )
+        if (
+            after_s - before_s < 2e-4
+        ):  # Or else this thread was interrupted, and the two do not belong together.
+            self._sender.put(before_s, Event(Kind.SYNC, (beat + delay_s * tempo / 60, tempo)))

@@ -1,0 +1,144 @@
+"""The control process's side of MIDI: ports that come and go, a mapping for each, and MIDI out."""
+
+import asyncio
+import itertools
+import logging
+from collections.abc import Callable, Sequence
+
+from latentd.daemon.event_stream import EventSender
+from latentd.daemon.midi_out import MidiOut
+from latentd.daemon.options import Options
+from latentd.events import Action, Event
+from latentd.inputs.midi_ports import OWN_NAME, MidiInputs, MidiSystem, NoMidi
+from latentd.mapping.bindings import Source, Table
+from latentd.mapping.controllers import controller_for, midi_table
+from latentd.mapping.knob import Stage
+from latentd.mapping.midi import MidiMapping
+
+log = logging.getLogger(__name__)
+
+JACK_PORT = "midi_in"
+_FIRST_SOURCE = 2  # OSC is source 0, and the JACK client's own port is source 1.
+
+# Takes the port, the message, the control that it came from, and what it does.
+Heard = Callable[[str, Sequence[int], Source | None, Sequence[Action]], None]
+
+
+class MidiDesk:
+    def __init__(self, options: Options, stage: Stage, sender: EventSender, heard: Heard) -> None:
+        self._options, self._stage, self._sender, self._heard = options, stage, sender, heard
+        self._loop = asyncio.get_running_loop()
+        self._system: MidiSystem | None = None
+        self._inputs: MidiInputs | None = None
+        self._out: MidiOut | None = None
+        self._mappings: dict[str, tuple[int, MidiMapping]] = {}  # By port, with its number as a source
+        self._jack_name = JACK_PORT
+        self._jack = MidiMapping(stage, self.jack_table(), mpe=options.mpe)
+
+    @property
+    def input_names(self) -> list[str]:
+        return self._inputs.names if self._inputs else []
+
+    @property
+    def output_name(self) -> str | None:
+        return self._out.name if self._out else None
+
+    def label(self, port: str) -> str:
+        preset = self._options.controller or controller_for(port)
+        return port if preset == "default" else f"{port} (as {preset})"
+
+    def open(self) -> None:
+        options = self._options
+        wants_in = "none" not in options.midi
+        # A DAW that listens to every input would send our chords back as keys.
+        out = options.midi_out or (OWN_NAME if wants_in and not options.daw else "none")
+        is_named = bool((wants_in and options.midi) or (options.midi_out and out != "none"))
+        if not wants_in and out == "none":
+            return
+        try:
+            system = self._system = MidiSystem(allow_jack=options.device != "jack" or is_named)
+        except NoMidi as error:
+            if is_named:
+                raise
+            if options.device != "jack":
+                log.warning(f"no MIDI: {error}. Serving anyway")
+            return
+        if out != "none":
+            self._out = MidiOut(system, out)
+            if not options.wait_for_device:
+                self._out.require_wanted()
+            self._out.refresh(self._out.find())
+        if wants_in:
+            wanted = options.midi if options.midi or options.daw else None
+            self._inputs = MidiInputs(system, wanted, self._deliver, options.midi_out)
+            if not options.wait_for_device:
+                self._inputs.require_wanted()
+            has_own_port = options.device == "jack" and system.api == "UNIX_JACK"  # Under the same name
+            if (not options.midi or options.daw) and not has_own_port:
+                self._inputs.open_virtual_port()
+            self._inputs.refresh()
+
+    async def refresh(self) -> None:
+        if self._inputs:
+            came, went = await asyncio.to_thread(self._inputs.refresh)
+            for name in went:
+                log.warning(f"MIDI input {name!r} has gone; its notes are released")
+            for name in came:
+                log.info(f"MIDI input {self.label(name)!r} is open")
+        if self._out:
+            self._out.refresh(await asyncio.to_thread(self._out.find))
+
+    def use(self, options: Options) -> None:
+        self._options = options
+        self._jack.use(self.jack_table())
+        for port, (_, mapping) in self._mappings.items():
+            mapping.use(self._table(port))
+
+    def follow_jack(self, connected: list[str]) -> bool:
+        """JACK's one port goes by the names of those connected to it. Says whether they have changed."""
+        before, self._jack_name = self._jack_name, " ".join([JACK_PORT, *connected])
+        if before != self._jack_name:
+            self._jack.use(self.jack_table())
+        return before != self._jack_name
+
+    def jack_table(self) -> Table:
+        return self._table(self._jack_name)
+
+    def hear_jack(self, message: bytes) -> None:
+        """The audio process has played its events already."""
+        actions = self._jack.translate(message)
+        self._heard(JACK_PORT, message, self._jack.heard, actions)
+
+    def send_out(self, message: bytes) -> None:
+        if self._out:
+            self._out.send(message)
+
+    def close(self) -> None:
+        for each in (self._out, self._inputs, self._system):
+            if each:
+                each.close()
+
+    def _table(self, port: str) -> Table:
+        return midi_table(self._options.bindings, port, self._options.controller)
+
+    def _deliver(self, time_s: float, port: str, message: list[int] | None) -> None:
+        self._loop.call_soon_threadsafe(self._receive, time_s, port, message)
+
+    def _receive(self, time_s: float, port: str, message: list[int] | None) -> None:
+        if port not in self._mappings:
+            taken = {source for source, _ in self._mappings.values()}
+            source = next(number for number in itertools.count(_FIRST_SOURCE) if number not in taken)
+            self._mappings[port] = (
+                source,
+                MidiMapping(self._stage, self._table(port), source, self._options.mpe),
+            )
+        mapping = self._mappings[port][1]
+        actions = mapping.let_go() if message is None else mapping.translate(message)
+        for action in actions:
+            if isinstance(action, Event):
+                self._sender.put(time_s, action)
+        self._sender.flush()
+        if message is None:
+            del self._mappings[port]
+        else:
+            self._heard(port, message, mapping.heard, actions)

@@ -1,0 +1,63 @@
+"""Sends the chords' notes to a virtual port or to another synth, and leaves none of them hanging."""
+
+import contextlib
+import logging
+from typing import Any
+
+from latentd.daemon.midi_return import ALL_NOTES_OFF
+from latentd.errors import UserError
+from latentd.inputs.midi_ports import OWN_NAME, MidiSystem, matches
+
+log = logging.getLogger(__name__)
+
+_NOTE_OFF = 0x80
+
+
+class MidiOut:
+    """`wanted` is part of a port's name, or OWN_NAME for a virtual port."""
+
+    def __init__(self, system: MidiSystem, wanted: str) -> None:
+        self.name: str | None = None
+        self._system, self._wanted = system, wanted
+        self._port: Any = None
+        self._held: set[int] = set()
+        if wanted == OWN_NAME:
+            with contextlib.suppress(OSError):  # Windows has no virtual ports.
+                self._port, self.name = system.open_output(None), f"{OWN_NAME}-out"
+
+    def require_wanted(self) -> None:
+        there = self._system.output_names()
+        if self._wanted != OWN_NAME and not any(matches(self._wanted, name) for name in there):
+            raise UserError(
+                f"no MIDI output matches {self._wanted!r}; there are: {', '.join(there) or 'none'}"
+            )
+
+    def find(self) -> str | None:
+        """Slow, so call it on another thread, and hand the result to `refresh`."""
+        if self._wanted == OWN_NAME:
+            return self.name
+        return next((name for name in self._system.output_names() if matches(self._wanted, name)), None)
+
+    def refresh(self, found: str | None) -> None:
+        if found == self.name:
+            return
+        self.close()
+        try:
+            self._port, self.name = found and self._system.open_output(found), found
+        except OSError as error:
+            log.warning(f"MIDI output {found!r} cannot be opened ({error}); another program may hold it")
+
+    def send(self, data: bytes) -> None:
+        if data == ALL_NOTES_OFF:  # Not every synth knows that message.
+            for key in sorted(self._held):
+                self.send(bytes((_NOTE_OFF, key, 0)))
+        elif self._port:
+            (self._held.add if data[2] else self._held.discard)(data[1])
+            self._port.send_message(data)
+
+    def close(self) -> None:
+        if self._port:
+            self.send(ALL_NOTES_OFF)
+            self._port.close_port()
+            self._port.delete()
+        self._port = self.name = None

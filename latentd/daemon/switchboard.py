@@ -1,0 +1,64 @@
+"""Passes what arrives on to feedback, learn mode, the monitor and whoever carries out a command."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from latentd.daemon.configuring import Configurer
+from latentd.daemon.feedback import Feedback
+from latentd.daemon.librarian import Librarian
+from latentd.daemon.monitor import Monitor
+from latentd.errors import UserError
+from latentd.events import Action, Command
+from latentd.inputs.osc_packet import Message
+from latentd.mapping.bindings import Source
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Switchboard:
+    feedback: Feedback
+    configurer: Configurer
+    librarian: Librarian
+    monitor: Monitor
+
+    def screen(self, message: Message, sender: Any) -> bool:
+        if self.feedback.is_echo(message, sender):
+            return False
+        learner = self.configurer.learner
+        if learner.waiting and (entry := learner.hear_osc(message.address, message.arguments)):
+            self.configurer.take(entry)
+            return False
+        return True
+
+    def notice(self, message: Message, sender: Any, outcome: Sequence[Action] | UserError) -> None:
+        self.monitor.osc(message, sender, outcome)
+        if not isinstance(outcome, UserError):
+            self.feedback.meet(sender)
+
+    def hear_midi(
+        self, port: str, message: Sequence[int], source: Source | None, actions: Sequence[Action]
+    ) -> None:
+        self.monitor.midi(port, message, source, actions)
+        learner = self.configurer.learner
+        if learner.waiting and source:
+            is_release = message[0] & 0xF0 == 0x80
+            self.configurer.take(
+                learner.hear_midi(source, message[0] % 16 + 1, message[-1] * (not is_release))
+            )
+        for action in actions:
+            if isinstance(action, Command):
+                self.run(action, None)
+
+    def run(self, command: Command, sender: Any) -> None:
+        try:
+            if command.name == "learn":
+                self.configurer.learn(str(command.argument))
+            elif command.name == "subscribe":
+                self.feedback.subscribe(sender, int(command.argument))
+            else:
+                self.librarian.ask(command)
+        except UserError as error:
+            log.warning(f"{command.name}: {error}")

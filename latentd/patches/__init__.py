@@ -1,0 +1,1 @@
+"""Ready-made patches for controllers and hosts, drawn from the parameter table and a model."""

@@ -1,0 +1,72 @@
+"""Scenes that need multicast or a LAN address. Run them only in a network namespace."""
+
+import asyncio
+import json
+import socket
+import sys
+
+from pythonosc.osc_message import OscMessage
+
+from tests.support.rig import Daemon, packet, wait_until
+
+LAN_ADDRESS = "192.168.77.1"
+
+
+def ipv6():
+    with Daemon("--device", "none") as daemon, socket.socket(socket.AF_INET6, socket.SOCK_DGRAM) as udp:
+        udp.sendto(packet("/latentd/xy", 0.25, 0.75), ("::1", daemon.osc_port))
+        return daemon.wait_for(voices=1)["position"]
+
+
+def lan():
+    from zeroconf import ServiceBrowser, Zeroconf
+
+    with (
+        Daemon("--device", "none", "--lan") as daemon,
+        Zeroconf([LAN_ADDRESS]) as zeroconf,
+        socket.socket(type=socket.SOCK_DGRAM) as tablet,
+    ):
+        names = []
+        ServiceBrowser(zeroconf, "_osc._udp.local.", [lambda name, **_: names.append(name)])
+        info = zeroconf.get_service_info("_osc._udp.local.", wait_until(lambda: names)[0])
+        tablet.bind((LAN_ADDRESS, 9000))
+        tablet.settimeout(20)
+        tablet.sendto(packet("/3/xy", 0.125, 0.375), (info.parsed_addresses()[0], info.port))
+        while (message := OscMessage(tablet.recv(1024))).params != ["G3"]:
+            pass
+        announced = info.parsed_addresses(), info.port
+        return {
+            "banner": daemon.banner,
+            "osc_port": daemon.osc_port,
+            "announced": announced,
+            "region": message.params[0],
+        }
+
+
+async def _link():
+    import aalink
+
+    peer = aalink.Link(240)
+    peer.quantum, peer.start_stop_sync_enabled, peer.enabled = 4, True, True
+    await asyncio.sleep(0.6)  # The older session is the one that others join.
+    with Daemon("--device", "none", "--clock", "link", "--path", "thirds", "--no-transport") as daemon:
+        tempos = [daemon.wait_for(tempo=240)["tempo"]]
+        daemon.send("/latentd/tempo", 200.0)
+        wait_until(lambda: round(peer.tempo) == 200)
+        tempos.append(daemon.wait_for(tempo=200)["tempo"])
+        wait_until(lambda: 1 < peer.phase < 2)
+        peer.playing = True
+        daemon.wait_for(step=0)
+        phase = (peer.phase + 0.25) % 4
+        daemon.send("/latentd/transport", 0)
+        wait_until(lambda: not peer.playing)
+    return {"tempos": tempos, "first_step_phase": phase}
+
+
+def link():
+    return asyncio.run(_link())
+
+
+if __name__ == "__main__":
+    assert [name for _, name in socket.if_nameindex() if name.startswith(("e", "w"))] == []
+    print(json.dumps(globals()[sys.argv[1]]()))
