@@ -4,7 +4,7 @@ import argparse
 import importlib
 from pathlib import Path
 
-QUICK = ["blocks", "latency", "flood", "model_change", "commands", "clock"]
+QUICK = ["blocks", "latency", "flood", "model_change", "commands", "clock", "page"]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

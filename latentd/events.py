@@ -10,6 +10,7 @@ from latentd.parameters import MODE, TRANSPORT, Parameter
 EVERY_CHANNEL = -1
 UNCHANGED = math.nan
 QUIETLY = 1  # As the number of a TURN or a LATENT: the move strikes nothing.
+TAP = 2  # As the number of a TOUCH: a finger has just come down, however soon after the last.
 TICKS_PER_BEAT = 24
 BEATS_PER_BAR = 4
 

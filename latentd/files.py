@@ -19,6 +19,11 @@ def default_preset_dir() -> Path:
     return platformdirs.user_data_path("latentd") / "presets"
 
 
+def typed_path(text: str | Path) -> Path:
+    """Unlike Path.expanduser, it leaves a `~name` that is nobody's home as it is."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111
+
+
 def read_text(path: Path, max_bytes: int) -> str:
     with path.open("rb") as file:
         data = file.read(max_bytes + 1)

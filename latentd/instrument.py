@@ -1,7 +1,7 @@
 """The instrument for notebooks and scripts. It drives the same engine as the daemon."""
 
 import math
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +17,8 @@ from latentd.inputs.audio_file import to_mono
 from latentd.inputs.midi_file import MAX_SECONDS, read_midi_file
 from latentd.model.file import Model
 from latentd.model.library import load_model
+from latentd.outputs import midi_writer
+from latentd.outputs.wav import write_audio
 from latentd.parameters import (
     DEFAULT_SAMPLE_RATE,
     DEFAULT_VELOCITY,
@@ -33,6 +35,7 @@ from latentd.parameters import (
 )
 from latentd.paths.path import PadPath
 from latentd.paths.shapes import load_path
+from latentd.progress import track
 from latentd.synthesis.cpu import cpu_devices
 from latentd.synthesis.listener import find_latent, usual_hold_s
 
@@ -56,6 +59,7 @@ class Score(NamedTuple):
     seconds: float
     rings_out: bool = False  # The sound may go on after `seconds`, until it has died away.
     path: PadPath | None = None
+    tempo: float = 120
 
 
 class Instrument:
@@ -170,10 +174,26 @@ class Instrument:
         start = [*opening, events.setting(TEMPO, given[TEMPO]), events.setting(TRANSPORT, 1)]
         timed = [*((0.0, event) for event in start), *(under.events[len(opening) :] if under else ())]
         # A hair early, so that rounding cannot let the next lap begin.
-        return _until(timed, seconds - 0.01 / self.sample_rate * (not under))._replace(path=path)
+        return _until(timed, seconds - 0.01 / self.sample_rate * (not under))._replace(
+            path=path, tempo=given[TEMPO]
+        )
 
-    def stream(self, score: Score) -> Iterator[np.ndarray]:
-        """A score's sound in pieces of [frame, 2], so that its length costs no memory."""
+    def write(self, score: Score, file: Path) -> None:
+        """As audio, or as the notes of its chords, by the file's ending."""
+        notes: list[tuple[float, bytes]] | None = [] if file.suffix.lower() in midi_writer.SUFFIXES else None
+        blocks = track(
+            self.stream(score, notes), round(score.seconds * self.sample_rate / CHUNK_FRAMES), "Rendering"
+        )
+        if notes is None:
+            write_audio(
+                file, blocks, self.sample_rate, round((score.seconds + MAX_RING_OUT_S) * self.sample_rate)
+            )
+        else:
+            deque(blocks, maxlen=0)
+            midi_writer.write_midi(file, notes, score.tempo)
+
+    def stream(self, score: Score, notes: list[tuple[float, bytes]] | None = None) -> Iterator[np.ndarray]:
+        """In pieces of [frame, 2], so that a score's length costs no memory. MIDI out goes to `notes`."""
         n_cores = 2 if score.seconds > _WORTH_TWO_CORES_S else 1
         idle = self._idle_engines[n_cores]
         engine = (
@@ -185,7 +205,13 @@ class Instrument:
             engine.reset()
             if score.path:
                 engine.sequencer.set_path(0, score.path)
-            yield from _play(engine, score)
+            for block in _play(engine, score):
+                if notes is not None:
+                    notes += _take_notes(engine)
+                yield block
+            if notes is not None:
+                engine.notes_out.end_all(engine.frame)
+                notes += _take_notes(engine)
         finally:
             idle.append(engine)
 
@@ -223,6 +249,10 @@ def _play(engine: Engine, score: Score) -> Iterator[np.ndarray]:
             engine.schedule(frame, score.events[done][1])
             done += 1
         yield engine.render(n_frames)
+
+
+def _take_notes(engine: Engine) -> list[tuple[float, bytes]]:
+    return [(frame / engine.sample_rate, data) for frame, data in engine.notes_out.take(0)]
 
 
 def _check_range(name: str, value: float, low: float, high: float) -> None:

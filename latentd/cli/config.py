@@ -8,7 +8,7 @@ import click
 from latentd.cli import common
 from latentd.daemon.options import Options
 from latentd.errors import UserError, suggest
-from latentd.files import default_config, default_preset_dir
+from latentd.files import default_config, default_preset_dir, typed_path
 from latentd.inputs.config_file import Config, read_config
 from latentd.mapping.controllers import find_controller
 from latentd.mapping.learning import Learner
@@ -38,6 +38,8 @@ def gather_options(context: click.Context, flags: dict[str, Any], typed: frozens
         if name not in typed:
             given[name] = converted
 
+    if given["daw"] and not given["mode"]:
+        given["mode"], typed = "morph", typed | ({"mode"} if "daw" in typed else set())
     settings = {each.name: value for each in SETTINGS if (value := given.pop(each.name)) is not None}
     setting_values(settings)
     if (ends := given["osc_range"]) and (len(ends) != 2 or ends[0] == ends[1]):
@@ -64,7 +66,7 @@ def _convert(context: click.Context, option: click.Parameter, value: Any, folder
         if isinstance(value, list) and not option.callback:
             raise click.BadParameter("it takes one value, not a list")
         text = ",".join(texts)
-        file = folder / Path(text).expanduser() if text.startswith("~/") else folder / text
+        file = folder / typed_path(text)
         if isinstance(option.type, click.Path) or (option.name in _NAME_OR_FILE and file.is_file()):
             text = str(file)
     converted = option.type_cast_value(context, texts if option.multiple else text)

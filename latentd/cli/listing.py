@@ -35,7 +35,12 @@ def _outputs() -> list[tuple[str, str]]:
         client.close()
     except UserError as error:
         jack = str(error)
-    return [*rows, ("--device jack", jack), ("--device none", "no sound, for --record")]
+    return [
+        *rows,
+        ("--device jack", jack),
+        ("--device web", "the page, in a browser"),
+        ("--device none", "no sound, for --record"),
+    ]
 
 
 def _midi_ports() -> list[tuple[str, str]]:

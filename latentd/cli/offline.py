@@ -43,7 +43,9 @@ def load_instrument(
 @click.option("--sample-rate", type=common.SAMPLE_RATE, default=DEFAULT_SAMPLE_RATE)
 @common.voices_option
 @common.setting_options
-@click.option("-o", "--output", type=common.NEW_FILE, required=True, help="A .wav, .flac or .aiff file.")
+@click.option(
+    "-o", "--output", type=common.NEW_FILE, required=True, help="A .wav, .flac, .aiff or .mid file."
+)
 @common.force_option
 def render(
     model: str,
@@ -61,15 +63,15 @@ def render(
     **settings: Any,
 ) -> None:
     """Render offline, with the live engine."""
-    from latentd.outputs.wav import check_audio_name, write_audio
-    from latentd.progress import track
+    from latentd.outputs import midi_writer, wav
 
     if at is None and chord is None and midi is None and path is None:
         raise UserError("say what to render: --at X,Y, --chord NAME, --path FILE or --midi FILE")
-    check_audio_name(output)
+    if output.suffix.lower() not in (endings := (*wav.FORMATS, *midi_writer.SUFFIXES)):
+        raise UserError(f"{output} needs one of these endings: {', '.join(endings)}")
     common.check_output(output, force)
     instrument = load_instrument(model, sample_rate, voices)
-    from latentd.instrument import CHUNK_FRAMES, MAX_RING_OUT_S, key_score
+    from latentd.instrument import key_score
     from latentd.paths.shapes import load_path
 
     opening = instrument.opening(at, chord, **settings)
@@ -77,9 +79,7 @@ def render(
     if path:
         steps = load_path(path, instrument.model.pad, default_preset_dir())
         score = instrument.path_score(steps, opening, settings, laps, score)
-    score = score or key_score(opening, note)
-    blocks = track(instrument.stream(score), round(score.seconds * sample_rate / CHUNK_FRAMES), "Rendering")
-    write_audio(output, blocks, sample_rate, round((score.seconds + MAX_RING_OUT_S) * sample_rate))
+    instrument.write(score or key_score(opening, note), output)
 
 
 @click.command()

@@ -20,7 +20,7 @@ _PORT = click.IntRange(0, 65_535)
 @click.option("--config", type=common.NEW_FILE, help="TOML with any of these options and the mappings.")
 @common.model_option
 @click.option("--model-dir", type=common.FOLDER, help="More models, to be picked by name while playing.")
-@click.option("--device", help="hw:1, a number, part of a name, jack or none. See `latentd devices`.")
+@click.option("--device", help="hw:1, a number, part of a name, jack, web or none. See `latentd devices`.")
 @click.option("--block-size", type=click.IntRange(16, 8192), default=128, help="Frames. JACK sets its own.")
 @click.option("--sample-rate", type=common.SAMPLE_RATE, help="The device's own if left out.")
 @click.option("--wait-for-device", is_flag=True, help="Wait for a missing device at start-up.")
@@ -50,7 +50,7 @@ _PORT = click.IntRange(0, 65_535)
     "--osc-range", metavar="LOW,HIGH", callback=common.parse_numbers, help="What a pad sends at its edges."
 )
 @click.option("--feedback", multiple=True, metavar="HOST:PORT", help="Gets each change of state. Repeatable.")
-@click.option("--http-port", type=_PORT, default=8800, help="For /status and OSCQuery.")
+@click.option("--http-port", type=_PORT, default=8800, help="For the page, /status and OSCQuery.")
 @click.option("--lan", is_flag=True, help="Listen to the network, and not only to this machine.")
 @click.option(
     "--record", type=common.NEW_FILE, metavar="FILE.wav", help="A name that is taken gets a number."

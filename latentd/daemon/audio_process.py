@@ -5,13 +5,11 @@ Whatever goes wrong, it says why and ends, and the control process starts anothe
 
 import atexit
 import gc
-import multiprocessing
 import os
-import signal
 import socket
 import sys
-import threading
 import time
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from latentd.daemon.frame_clock import MARGIN_S
@@ -28,6 +26,7 @@ from latentd.outputs.device_names import wants_conversion
 from latentd.outputs.jack_client import JackOutput
 from latentd.outputs.portaudio import PortAudioOutput
 from latentd.parameters import DEFAULT_SAMPLE_RATE
+from latentd.processes import end_with_parent
 
 if TYPE_CHECKING:
     from latentd.daemon.player import Player
@@ -49,8 +48,7 @@ def run(
     stream: socket.socket,
 ) -> None:
     """`device` is the output that an earlier audio process had, if there was one."""
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # The control process decides when to stop, and how.
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    end_with_parent()
     backend.prepare_jax(options.backend)
     try:
         opening = pipe.recv()
@@ -72,18 +70,11 @@ def run(
     os._exit(0)
 
 
-def _end_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent
-    parent.join()
-    os._exit(0)
-
-
 def _open_output(options: Options, earlier_device: str | None, pipe: Any) -> Output:
     wanted = earlier_device or options.device
-    clock = ClockOutput(options.sample_rate or DEFAULT_SAMPLE_RATE, options.block_size)
-    if wanted == "none":
-        return clock
+    clock = partial(ClockOutput, options.sample_rate or DEFAULT_SAMPLE_RATE, options.block_size)
+    if wanted in ClockOutput.DESCRIPTIONS:
+        return clock(wanted)
     if wanted == "jack":
         return JackOutput()
     try:
@@ -92,8 +83,8 @@ def _open_output(options: Options, earlier_device: str | None, pipe: Any) -> Out
     except DeviceMissing as error:
         if wanted or options.wait_for_device:
             raise
-        pipe.send(Notice(f"no sound: {error}. Serving anyway; --record FILE.wav keeps what is played"))
-        return clock
+        pipe.send(Notice(f"no sound: {error}. Serving anyway; open the page to hear it there"))
+        return clock("web")
 
 
 def _build_engine(options: Options, model: "Model", output: Output, pipe: Any) -> tuple["Engine", str]:

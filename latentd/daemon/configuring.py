@@ -7,7 +7,6 @@ import logging
 from collections.abc import Awaitable, Callable
 
 from latentd.daemon.options import Options
-from latentd.errors import UserError
 from latentd.inputs.config_file import save_binding
 from latentd.mapping.bindings import Entry
 from latentd.mapping.learning import Learner
@@ -30,7 +29,7 @@ class Configurer:
         self.options, self.learner = options, Learner()
         self._reread, self._apply = reread, apply
         self._loaded = self._stamp()
-        self._learnt: asyncio.Queue[Entry] = asyncio.Queue()
+        self._learnt: asyncio.Queue[tuple[Entry, str]] = asyncio.Queue()
 
     @property
     def learning(self) -> str:
@@ -40,23 +39,23 @@ class Configurer:
         self.learner.ask(targets)
         self._prompt()
 
-    def take(self, entry: Entry | None) -> None:
+    def take(self, entry: Entry | None, port: str = "") -> None:
         if entry:
-            self._learnt.put_nowait(entry)
+            self._learnt.put_nowait((entry, port))
 
     async def run(self) -> None:
         seen = self._loaded
         while True:
             with contextlib.suppress(TimeoutError):
-                await self._save(await asyncio.wait_for(self._learnt.get(), _POLL_S))
+                await self._save(*await asyncio.wait_for(self._learnt.get(), _POLL_S))
             before, seen = seen, self._stamp()
             if seen == before and seen not in (self._loaded, None):  # Its editor has finished writing.
                 await self._reload(f"reloaded {self.options.config}")
 
-    async def _save(self, entry: Entry) -> None:
+    async def _save(self, entry: Entry, port: str) -> None:
         try:
-            await asyncio.to_thread(save_binding, self.options.config, entry)
-        except (UserError, OSError) as error:
+            await asyncio.to_thread(save_binding, self.options.config, entry, port)
+        except Exception as error:
             log.warning(f"nothing was learnt: {error}")
         else:
             await self._reload(
@@ -69,7 +68,7 @@ class Configurer:
         try:
             new = await asyncio.to_thread(self._reread)
             await self._apply(old, new)
-        except (UserError, OSError) as error:
+        except Exception as error:  # No edit of a file is a reason to stop the sound.
             log.warning(f"the old config stays: {error}")
             return
         self.options = new

@@ -18,12 +18,14 @@ from latentd.daemon.event_stream import EventSender
 from latentd.daemon.feedback import Feedback, State
 from latentd.daemon.librarian import Librarian
 from latentd.daemon.link import Link
-from latentd.daemon.log import start_logging
+from latentd.daemon.log import RecentLines, start_logging
 from latentd.daemon.messages import Change, Playing
 from latentd.daemon.midi_desk import JACK_PORT, MidiDesk
 from latentd.daemon.midi_return import ReturnReceiver
 from latentd.daemon.monitor import Monitor
 from latentd.daemon.options import Options
+from latentd.daemon.page_host import PageHost
+from latentd.daemon.page_token import page_token
 from latentd.daemon.recorder import Recorder
 from latentd.daemon.shared import Shared
 from latentd.daemon.shelf import Shelf, to_path
@@ -34,7 +36,7 @@ from latentd.inputs.osc_input import OscInput
 from latentd.inputs.osc_tcp import OscTcp
 from latentd.mapping.knob import Stage
 from latentd.mapping.osc import OscMapping
-from latentd.mapping.targets import BY_NAME
+from latentd.parameters import setting_values
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +45,8 @@ _HOUSEKEEPING_S = 0.5
 
 def serve(options: Options, reread: Callable[[], Options]) -> None:
     """`reread` gives the options again, with the config as it is by then."""
-    listener = start_logging()
+    recent = RecentLines()
+    listener = start_logging(recent)
     sys.setswitchinterval(5e-4)  # A thread that reads a file must not hold up a knob.
     try:
         with (
@@ -54,7 +57,7 @@ def serve(options: Options, reread: Callable[[], Options]) -> None:
             # Windows' default loop cannot watch a socket.
             asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner,
         ):
-            runner.run(_serve(lambda: Daemon(options, reread, osc, http)))
+            runner.run(_serve(lambda: Daemon(options, reread, osc, http, recent)))
     finally:
         listener.stop()
 
@@ -75,8 +78,10 @@ class Daemon:
         reread: Callable[[], Options],
         osc: list[socket.socket],
         http: list[socket.socket],
+        recent: RecentLines,
     ) -> None:
-        self._options, self._http = options, http
+        self._options, self._http, self._recent = options, http, recent
+        self._token = page_token() if options.lan else None
         self._udp = [each for each in osc if each.type == socket.SOCK_DGRAM]
         self._tcp = [each for each in osc if each.type == socket.SOCK_STREAM]
         self._ports = osc[0].getsockname()[1], http[0].getsockname()[1]
@@ -97,6 +102,8 @@ class Daemon:
             self._sender,
             ReturnReceiver(self._midi.hear_jack, self._midi.send_out),
         )
+        self._supervisor.on_path = self._shelf.keep
+        self._shelf.keep(self._supervisor.path)
         self._board: Switchboard = Switchboard(
             Feedback(self._udp, options.lan, self._osc_state),
             Configurer(options, reread, self._reconfigure),
@@ -104,7 +111,7 @@ class Daemon:
             Monitor(self._stage, options.monitor),
         )
         self._board.feedback.name(self._board.feedback.resolve(options.feedback))
-        self._mapping = OscMapping(self._stage, log.warning)
+        self._mapping = OscMapping(self._stage, log.warning, self._midi.translate_osc)
         self._mapping.use(options.bindings, options.osc_range)
         self._osc = OscInput(self._mapping, self._sender, self._board)
         self._recorder: Recorder | None = None
@@ -133,6 +140,7 @@ class Daemon:
     def status(self) -> dict[str, Any]:
         playing, take = self._supervisor.playing, self._recorder and self._recorder.take
         return sound_status(self._shared, self._supervisor.model) | {
+            "notes": sorted(self._midi.notes),
             "path": self._supervisor.path.name,
             "learn": self._board.configurer.learning,
             "playing": playing is not None,
@@ -155,12 +163,12 @@ class Daemon:
         )
 
     async def _listen(self, cleanup: contextlib.AsyncExitStack) -> None:
-        from latentd.daemon.http import serve_http
-        from latentd.daemon.oscquery import OscQuery
+        from latentd.web.server import serving
 
         loop = asyncio.get_running_loop()
-        oscquery = OscQuery(self._ports[0], self._stage, self._osc_state, self._shelf.names)
-        cleanup.push_async_callback((await serve_http(self._http, self.status, oscquery)).cleanup)
+        parts = self._supervisor, self._shared, self._board, self._osc, self._recent
+        host = PageHost(*parts, self.status, self._osc_state, self._shelf.names)
+        await cleanup.enter_async_context(serving(self._http, host, self._ports[0], self._token))
         for udp in self._udp:
             loop.add_reader(udp, self._osc.read_from, udp)
             cleanup.callback(loop.remove_reader, udp)
@@ -185,8 +193,10 @@ class Daemon:
         self._ready.set()
         recording = self._recorder and self._recorder.take and self._recorder.take.path
         print(
-            banner(options, self._supervisor.model, playing, self._midi, self._ports, recording), flush=True
+            banner(options, self._supervisor.model, playing, self._midi, self._ports, recording, self._token),
+            flush=True,
         )
+        self._check_bindings(options)
         if options.learn:
             self._board.configurer.learn(options.learn)
 
@@ -203,9 +213,18 @@ class Daemon:
         self._mapping.use(new.bindings, new.osc_range)
         self._midi.use(new)
         self._board.monitor.logging = new.monitor
-        changed = [(BY_NAME[name], value) for name, value in new.settings.items() - old.settings.items()]
-        settings = tuple(events.setting(each, each.read(value)) for each, value in changed)
+        before, after = setting_values(old.settings), setting_values(new.settings)
+        settings = tuple(
+            events.setting(each, value) for each, value in after.items() if value != before[each]
+        )
         self._supervisor.change(change.then(Change(table=self._midi.jack_table(), events=settings)))
+        self._check_bindings(new)
+
+    def _check_bindings(self, options: Options) -> None:
+        """Only a warning, since another model may have what this one lacks."""
+        for binding in options.bindings:
+            if reason := binding.target.misfit(self._stage.pad):
+                log.warning(f"{str(binding.source)!r} does nothing for now: {reason}")
 
     async def _keep_house(self) -> None:
         reporter = TroubleReporter(self._shared)
@@ -215,8 +234,8 @@ class Daemon:
             await self._midi.refresh()
             if (playing := self._supervisor.playing) and playing.routes is not None:
                 connected = [source for source, to in playing.routes if to.endswith(f":{JACK_PORT}")]
-                if self._midi.follow_jack(connected):
-                    self._supervisor.change(Change(table=self._midi.jack_table()))
+                if change := self._midi.follow_jack(connected):
+                    self._supervisor.change(change)
 
     def _close_files_and_ports(self) -> None:
         if self._recorder:

@@ -38,6 +38,7 @@ class _Host:
     def __init__(self) -> None:
         self.last_heard_s = -math.inf
         self.heard_s: dict[str, float] = {}
+        self.said: State = {}
         self.sent: dict[str, deque[tuple[float, tuple[Any, ...]]]] = {}
 
 
@@ -104,12 +105,17 @@ class Feedback:
                 if listener.host == sender[0]:
                     listener.knows.clear()
         host.last_heard_s = now_s
-        if (sent := host.sent.get(message.address)) is None:
+        address, arguments, _ = message
+        if (sent := host.sent.get(address)) is None:
             return False
-        if any(values == message.arguments and now_s - sent_s < _ECHO_S for sent_s, values in sent):
+        was_told = any(values == arguments and now_s - sent_s < _ECHO_S for sent_s, values in sent)
+        # A host may well go back to a value of its own, after something else has changed it.
+        if was_told and (
+            arguments != host.said.get(address) or arguments == _as_sent(self._state().get(address, ()))
+        ):
             return True
-        sent.clear()  # It speaks for itself, and may well go back to a value that it was told.
-        host.heard_s[message.address] = now_s
+        sent.clear()
+        host.heard_s[address], host.said[address] = now_s, arguments
         return False
 
     async def run(self) -> None:
@@ -125,8 +131,7 @@ class Feedback:
         for address, values in state.items():
             if listener.knows.get(address) != values and now_s - host.heard_s.get(address, -1) > _HANDS_OFF_S:
                 listener.knows[address] = values
-                as_sent = tuple(float(np.float32(each)) if type(each) is float else each for each in values)
-                host.sent.setdefault(address, deque(maxlen=16)).append((now_s, as_sent))
+                host.sent.setdefault(address, deque(maxlen=16)).append((now_s, _as_sent(values)))
                 with contextlib.suppress(OSError):  # The network is down, or nobody listens.
                     listener.send(build_msg(address, list(values)).dgram)
 
@@ -147,6 +152,10 @@ class Feedback:
     def _take_stock(self) -> None:
         self._hosts = {each.host: self._hosts.get(each.host) or _Host() for each in self._listeners()}
         (self._wanted.set if self._hosts else self._wanted.clear)()
+
+
+def _as_sent(values: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(float(np.float32(each)) if type(each) is float else each for each in values)
 
 
 def _is_loopback(host: str) -> bool:

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 REMEMBER_EVERY_S = 2.0
 _MAX_WAITING = 16
-_STORE_AFTER_S = 0.15  # By then the audio process has shown the last setting and handed over a new gesture.
+_HAND_OVER_S = 0.15  # The audio process takes up to this long to hand over a new gesture.
 _SETTLE_S = (
     0.05  # However fast commands come, they leave time for playing, and each sees the last one's result.
 )
@@ -64,7 +64,7 @@ class Librarian:
 
     def remember(self) -> None:
         """A running path moves without end, and writing that down would wear out a memory card."""
-        preset, last = self._snapshot(), self._remembered
+        preset, last = self._with_path(self._state()), self._remembered
         if last and self._shared.settings[TRANSPORT.index]:
             preset = preset.model_copy(
                 update={"position": last.position[:2] + preset.position[2:], "z": last.z}
@@ -78,23 +78,32 @@ class Librarian:
 
     async def _carry_out(self, command: Command) -> None:
         if command.name == "store":
-            await asyncio.sleep(_STORE_AFTER_S)
-            name = str(command.argument)
-            await asyncio.to_thread(lambda: presets.write_preset(self._folder, name, self._snapshot()))
+            playing, name = self._supervisor.playing, str(command.argument)
+            await asyncio.sleep(
+                playing.delay_s if playing else 0
+            )  # Until the events before it have been played
+            state = self._state()
+            await asyncio.sleep(_HAND_OVER_S)
+            await asyncio.to_thread(lambda: presets.write_preset(self._folder, name, self._with_path(state)))
             log.info(f"stored the preset {name}")
             return
         change = await asyncio.to_thread(self._shelf.fetch, command, self._supervisor.model)
         self._supervisor.change(change)
         log.info(f"playing the {command.name} {command.argument}")
 
-    def _snapshot(self) -> Preset:
-        shared, model, path = self._shared, self._supervisor.model, self._supervisor.path
-        if not self._stored_path or self._stored_path[0] is not path:
-            self._stored_path = path, StoredPath.of(path)
+    def _state(self) -> Preset:
+        shared, model = self._shared, self._supervisor.model
         return Preset(
             model=model.name,
             position=tuple(shared.position[: model.card.dims].tolist()),
             z=tuple(shared.raw_z()[: model.card.dims]),
             settings={each.name: each.shown(value) for each, value in shared.lasting_settings().items()},
-            path=self._stored_path[1] if shared.counts[ARMED] else None,
+        )
+
+    def _with_path(self, state: Preset) -> Preset:
+        path = self._supervisor.path
+        if not self._stored_path or self._stored_path[0] is not path:
+            self._stored_path = path, StoredPath.of(path)
+        return (
+            state.model_copy(update={"path": self._stored_path[1]}) if self._shared.counts[ARMED] else state
         )

@@ -5,10 +5,12 @@ import logging.handlers
 import queue
 import sys
 import time
+from collections import deque
 
 _BURST = 10
 _LINES_PER_S = 0.5
-_GENEROUS = {"latentd.daemon.monitor": 100, "latentd.daemon.configuring": 4}  # Lines that were asked for
+_PREFIX, _MONITOR = "latentd: ", "latentd.daemon.monitor"
+_GENEROUS = {_MONITOR: 100, "latentd.daemon.configuring": 4}  # Lines that were asked for
 _MAX_QUEUED = 1000
 
 
@@ -33,14 +35,31 @@ class RateLimit(logging.Filter):
         return True
 
 
-def start_logging() -> logging.handlers.QueueListener:
+class RecentLines(logging.Handler):
+    """For the page. Each line has a number, so that a page can tell which are new."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._lines: deque[tuple[int, str]] = deque(maxlen=8)
+        self._count = 0
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.name != _MONITOR:
+            self._count += 1
+            self._lines.append((self._count, record.getMessage().removeprefix(_PREFIX)))
+
+    def lines(self) -> list[tuple[int, str]]:
+        return list(self._lines)
+
+
+def start_logging(recent: RecentLines) -> logging.handlers.QueueListener:
     lines: queue.Queue[logging.LogRecord] = queue.Queue()
     handler = logging.handlers.QueueHandler(lines)
     handler.addFilter(RateLimit())
     handler.addFilter(lambda _record: lines.qsize() < _MAX_QUEUED)
-    handler.setFormatter(logging.Formatter("latentd: %(message)s"))
+    handler.setFormatter(logging.Formatter(_PREFIX + "%(message)s"))
     logging.getLogger().addHandler(handler)
     logging.getLogger("latentd").setLevel(logging.INFO)
-    listener = logging.handlers.QueueListener(lines, logging.StreamHandler(sys.stderr))
+    listener = logging.handlers.QueueListener(lines, recent, logging.StreamHandler(sys.stderr))
     listener.start()
     return listener

@@ -6,8 +6,11 @@ import logging
 from collections.abc import Callable, Sequence
 
 from latentd.daemon.event_stream import EventSender
+from latentd.daemon.messages import Change
 from latentd.daemon.midi_out import MidiOut
+from latentd.daemon.midi_return import ALL_NOTES_OFF
 from latentd.daemon.options import Options
+from latentd.engine.notes_out import NOTE_OFF
 from latentd.events import Action, Event
 from latentd.inputs.midi_ports import OWN_NAME, MidiInputs, MidiSystem, NoMidi
 from latentd.mapping.bindings import Source, Table
@@ -17,11 +20,11 @@ from latentd.mapping.midi import MidiMapping
 
 log = logging.getLogger(__name__)
 
-JACK_PORT = "midi_in"
+JACK_PORT, OSC_PORT = "midi_in", "/latentd/midi"
 _FIRST_SOURCE = 2  # OSC is source 0, and the JACK client's own port is source 1.
 
-# Takes the port, the message, the control that it came from, and what it does.
-Heard = Callable[[str, Sequence[int], Source | None, Sequence[Action]], None]
+# Takes the port, the message, the control that it came from, and what it does, unless OSC sees to that.
+Heard = Callable[[str, Sequence[int], Source | None, Sequence[Action] | None], None]
 
 
 class MidiDesk:
@@ -32,7 +35,9 @@ class MidiDesk:
         self._inputs: MidiInputs | None = None
         self._out: MidiOut | None = None
         self._mappings: dict[str, tuple[int, MidiMapping]] = {}  # By port, with its number as a source
-        self._jack_name = JACK_PORT
+        self._mappings[OSC_PORT] = 0, MidiMapping(stage, self._table(OSC_PORT), 0, options.mpe)
+        self.notes: set[int] = set()  # That MIDI out holds
+        self._on_jack: list[str] = []
         self._jack = MidiMapping(stage, self.jack_table(), mpe=options.mpe)
 
     @property
@@ -94,24 +99,40 @@ class MidiDesk:
         for port, (_, mapping) in self._mappings.items():
             mapping.use(self._table(port))
 
-    def follow_jack(self, connected: list[str]) -> bool:
-        """JACK's one port goes by the names of those connected to it. Says whether they have changed."""
-        before, self._jack_name = self._jack_name, " ".join([JACK_PORT, *connected])
-        if before != self._jack_name:
-            self._jack.use(self.jack_table())
-        return before != self._jack_name
+    def follow_jack(self, connected: list[str]) -> Change | None:
+        """JACK's one port goes by the names of those connected to it. If one leaves, its keys are let go."""
+        before, self._on_jack = self._on_jack, connected
+        if before == connected:
+            return None
+        self._jack.use(table := self.jack_table())
+        return Change(table=table, events=tuple(self._jack.let_go()) if set(before) - set(connected) else ())
 
     def jack_table(self) -> Table:
         return self._table(self._jack_name)
 
+    @property
+    def _jack_name(self) -> str:
+        return " ".join([JACK_PORT, *self._on_jack])
+
     def hear_jack(self, message: bytes) -> None:
         """The audio process has played its events already."""
         actions = self._jack.translate(message)
-        self._heard(JACK_PORT, message, self._jack.heard, actions)
+        self._heard(self._jack_name, message, self._jack.heard, actions)
+
+    def translate_osc(self, message: list[int]) -> Sequence[Action]:
+        mapping = self._mappings[OSC_PORT][1]
+        actions = mapping.translate(message)
+        self._heard(OSC_PORT, message, mapping.heard, None)
+        return actions
 
     def send_out(self, message: bytes) -> None:
-        if self._out:
-            self._out.send(message)
+        """Each note is ended by itself, since not every synth knows "all notes off"."""
+        for each in (
+            [bytes((NOTE_OFF, key, 0)) for key in self.notes] if message == ALL_NOTES_OFF else [message]
+        ):
+            (self.notes.add if each[2] else self.notes.discard)(each[1])
+            if self._out:
+                self._out.send(each)
 
     def close(self) -> None:
         for each in (self._out, self._inputs, self._system):

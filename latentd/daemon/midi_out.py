@@ -1,16 +1,13 @@
-"""Sends the chords' notes to a virtual port or to another synth, and leaves none of them hanging."""
+"""Sends the chords' notes to a virtual port or to another synth."""
 
 import contextlib
 import logging
 from typing import Any
 
-from latentd.daemon.midi_return import ALL_NOTES_OFF
 from latentd.errors import UserError
 from latentd.inputs.midi_ports import OWN_NAME, MidiSystem, matches
 
 log = logging.getLogger(__name__)
-
-_NOTE_OFF = 0x80
 
 
 class MidiOut:
@@ -20,7 +17,6 @@ class MidiOut:
         self.name: str | None = None
         self._system, self._wanted = system, wanted
         self._port: Any = None
-        self._held: set[int] = set()
         if wanted == OWN_NAME:
             with contextlib.suppress(OSError):  # Windows has no virtual ports.
                 self._port, self.name = system.open_output(None), f"{OWN_NAME}-out"
@@ -48,16 +44,11 @@ class MidiOut:
             log.warning(f"MIDI output {found!r} cannot be opened ({error}); another program may hold it")
 
     def send(self, data: bytes) -> None:
-        if data == ALL_NOTES_OFF:  # Not every synth knows that message.
-            for key in sorted(self._held):
-                self.send(bytes((_NOTE_OFF, key, 0)))
-        elif self._port:
-            (self._held.add if data[2] else self._held.discard)(data[1])
+        if self._port:
             self._port.send_message(data)
 
     def close(self) -> None:
         if self._port:
-            self.send(ALL_NOTES_OFF)
             self._port.close_port()
             self._port.delete()
         self._port = self.name = None

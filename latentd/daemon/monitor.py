@@ -1,6 +1,7 @@
-"""`--monitor`: what arrives, and what it does."""
+"""What arrives and what it does, for `--monitor` and the page."""
 
 import logging
+import math
 import time
 from collections import deque
 from collections.abc import Sequence
@@ -17,15 +18,21 @@ from latentd.mapping.midi_clock import TICK
 log = logging.getLogger(__name__)
 
 _LINES_PER_S = 200  # Past this it does not even put them into words.
-_KEPT_LINES = 50
+_KEPT_LINES = 12
 
 
 class Monitor:
     def __init__(self, stage: Stage, logging: bool) -> None:
         self.logging = logging
-        self.lines: deque[str] = deque(maxlen=_KEPT_LINES)
+        self._watched_s = -math.inf
+        self._lines: deque[str] = deque(maxlen=_KEPT_LINES)
         self._stage = stage
         self._second, self._n_lines = 0, 0
+
+    def watch(self) -> list[str]:
+        """The last lines. Asking for them keeps them coming."""
+        self._watched_s = time.monotonic()
+        return list(self._lines)
 
     def osc(self, message: Message, sender: Any, outcome: Sequence[Action] | UserError) -> None:
         if self._has_room():
@@ -47,9 +54,10 @@ class Monitor:
             self._show(f"MIDI {port} {what}", actions)
 
     def _has_room(self) -> bool:
-        if not self.logging:
+        now_s = time.monotonic()
+        if not self.logging and now_s - self._watched_s > 1:
             return False
-        if (second := int(time.monotonic())) != self._second:
+        if (second := int(now_s)) != self._second:
             self._second, self._n_lines = second, 0
         self._n_lines += 1
         return self._n_lines <= _LINES_PER_S
@@ -60,6 +68,6 @@ class Monitor:
         else:
             effect = "; ".join(describe(action, self._stage.pad) for action in outcome[:8]) or "nothing"
         line = "".join(each if each.isprintable() else "?" for each in f"{arrival} -> {effect}")
-        self.lines.append(line)
+        self._lines.append(line)
         if self.logging:
             log.info(line)

@@ -81,7 +81,7 @@ class Player:
             self.faded_frames += n_frames
             engine.notes_out.end_all(engine.frame - 1)
         shared.write_audio(audio)
-        notes = self._take_notes(first_frame) if engine.notes_out.messages else ()
+        notes = engine.notes_out.take(first_frame)
         self._return.send(midi, notes)
         self._publish()
         self.thread_id = self.thread_id or threading.get_native_id()
@@ -115,14 +115,6 @@ class Player:
         if len(midi) > most:
             for event in self._midi.let_go():
                 engine.schedule(engine.frame + n_frames - 1, event)
-
-    def _take_notes(self, first_frame: int) -> Midi:
-        messages, notes, offset = self._engine.notes_out.messages, [], 0
-        for frame, *data in messages:
-            offset = max(frame - first_frame, offset)  # JACK takes them only in order.
-            notes.append((offset, bytes(data)))
-        messages.clear()
-        return notes
 
     def _publish(self) -> None:
         shared, engine = self._shared, self._engine

@@ -14,7 +14,7 @@ from latentd.model.file import Model
 from latentd.model.library import load_by_name, load_model, named_models
 from latentd.model.pad import CENTRE
 from latentd.parameters import TEMPO, setting_values
-from latentd.paths.path import PadPath
+from latentd.paths.path import DRAWN_NAME, GESTURE_NAME, PadPath
 from latentd.paths.shapes import default_path, load_path, path_by_name, path_names
 
 log = logging.getLogger(__name__)
@@ -28,13 +28,20 @@ class Shelf:
         self._model_files: dict[str, str] = {}
         self._path_files: dict[str, str] = {}
 
+        self._kept_paths: dict[str, PadPath] = {}
+
+    def keep(self, path: PadPath) -> None:
+        """So that trying another path does not lose the last gesture or drawing."""
+        if path.name in (GESTURE_NAME, DRAWN_NAME):
+            self._kept_paths[path.name] = path
+
     def names(self, kind: str) -> list[str]:
         options = self._options
         if kind == "preset":
             return [name for name in presets.preset_names(options.preset_dir) if name != presets.LAST]
         if kind == "model":
             return list(named_models(options.model_dir) | self._model_files)
-        return list(dict.fromkeys([*path_names(options.preset_dir), *self._path_files]))
+        return list(dict.fromkeys([*path_names(options.preset_dir), *self._path_files, *self._kept_paths]))
 
     def opening(self) -> Change:
         """Flags beat the preset, which beats the config. A remembered state beats them all."""
@@ -44,11 +51,15 @@ class Shelf:
         if preset and "model" not in options.typed:
             model = self._model(preset.model, model)
         path = self.path_from_option(options.path, model) if options.path else None
-        settings: dict[str, float | str | None] = {"mode": "morph" if options.daw else None}
-        settings |= {"transport": bool(path) and not options.daw, "tempo": path.tempo if path else None}
+        settings: dict[str, float | str | None] = {
+            "transport": bool(path) and not options.daw,
+            "tempo": path.tempo if path else None,
+        }
         settings |= options.settings
         if preset:
-            typed = options.typed | ({"transport", "tempo"} if "path" in options.typed else set())
+            typed = set(options.typed)
+            if path and "path" in typed:
+                typed |= {"transport", "tempo"} if path.tempo else {"transport"}
             settings |= {name: value for name, value in preset.settings.items() if name not in typed}
             if preset.path and "path" not in options.typed:
                 path = preset.path.restored()
@@ -71,6 +82,8 @@ class Shelf:
         if kind == "preset":
             change = self._recall(presets.read_preset(self._options.preset_dir, name), model)
             return change._replace(model=None) if change.model is model else change
+        if name in self._kept_paths:
+            return to_path(self._kept_paths[name])
         if name in self._path_files:
             return to_path(self.path_from_option(self._path_files[name], model))
         return to_path(path_by_name(name, model.pad, self._options.preset_dir))

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import logging
 import multiprocessing
-import signal
 import socket
 from collections.abc import Callable
 from typing import Any
@@ -20,6 +19,7 @@ from latentd.errors import UserError
 from latentd.mapping.knob import Stage
 from latentd.model.file import Model
 from latentd.paths.path import PadPath
+from latentd.processes import start_quietly
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +46,7 @@ class Supervisor:
     ) -> None:
         self.playing: Playing | None = None  # None while there is no sound.
         self.restarts = 0
+        self.on_path: Callable[[PadPath], None] = lambda _path: None
         self._options, self._shared, self._sender = options, shared, sender
         self._last: Playing | None = None
         self._stage, self._returns = stage, returns
@@ -69,20 +70,14 @@ class Supervisor:
         self._whole = self._whole.then(change)._replace(events=())
         self._untold = (self._untold or Change()).then(change)
         self._stage.pad = self.model.pad
+        self.on_path(self.path)
 
     def spawn(self) -> None:
-        context = multiprocessing.get_context("spawn")  # JAX cannot fork.
-        self._pipe, their_pipe = context.Pipe()
+        self._pipe, their_pipe = multiprocessing.Pipe()
         self._stream, their_stream = socket.socketpair()
         device, routes = (self._last.reopen_as, self._last.routes) if self._last else (None, None)
         arguments = self._options, device, routes, self._shared, their_pipe, their_stream
-        self._process = context.Process(target=audio_process.run, args=arguments, name="latentd-audio")
-        # Ctrl-C goes to the whole process group. The child inherits this, and leaves stopping to us.
-        handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
-        try:
-            self._process.start()
-        finally:
-            signal.signal(signal.SIGINT, handler)
+        self._process = start_quietly("latentd-audio", audio_process.run, *arguments)
         their_pipe.close()
         their_stream.close()
 
@@ -129,6 +124,7 @@ class Supervisor:
                             log.warning(text)
                         case Recorded(path):
                             self._whole = self._whole._replace(path=path, armed=True)
+                            self.on_path(path)
                         case Playing() as playing:
                             self._hear(playing, on_playing)
                             still_ticks = 0

@@ -16,6 +16,8 @@ from latentd.mapping.bindings import Source
 
 log = logging.getLogger(__name__)
 
+PAGE = ("page", 0)  # In place of a socket address
+
 
 @dataclass
 class Switchboard:
@@ -26,6 +28,7 @@ class Switchboard:
 
     def screen(self, message: Message, sender: Any) -> bool:
         if self.feedback.is_echo(message, sender):
+            self.monitor.osc(message, sender, UserError("it is an echo of feedback"))
             return False
         learner = self.configurer.learner
         if learner.waiting and (entry := learner.hear_osc(message.address, message.arguments)):
@@ -34,21 +37,23 @@ class Switchboard:
         return True
 
     def notice(self, message: Message, sender: Any, outcome: Sequence[Action] | UserError) -> None:
+        if sender is PAGE:
+            return
         self.monitor.osc(message, sender, outcome)
         if not isinstance(outcome, UserError):
             self.feedback.meet(sender)
 
     def hear_midi(
-        self, port: str, message: Sequence[int], source: Source | None, actions: Sequence[Action]
+        self, port: str, message: Sequence[int], source: Source | None, actions: Sequence[Action] | None
     ) -> None:
-        self.monitor.midi(port, message, source, actions)
+        if actions is not None:
+            self.monitor.midi(port, message, source, actions)
         learner = self.configurer.learner
         if learner.waiting and source:
             is_release = message[0] & 0xF0 == 0x80
-            self.configurer.take(
-                learner.hear_midi(source, message[0] % 16 + 1, message[-1] * (not is_release))
-            )
-        for action in actions:
+            entry = learner.hear_midi(source, message[0] % 16 + 1, message[-1] * (not is_release))
+            self.configurer.take(entry, port)
+        for action in actions or ():
             if isinstance(action, Command):
                 self.run(action, None)
 
@@ -56,9 +61,9 @@ class Switchboard:
         try:
             if command.name == "learn":
                 self.configurer.learn(str(command.argument))
-            elif command.name == "subscribe":
-                self.feedback.subscribe(sender, int(command.argument))
-            else:
+            elif command.name != "subscribe":
                 self.librarian.ask(command)
+            elif sender is not PAGE:
+                self.feedback.subscribe(sender, int(command.argument))
         except UserError as error:
             log.warning(f"{command.name}: {error}")

@@ -20,7 +20,7 @@ from latentd.synthesis.cpu import cpu_devices
 from latentd.synthesis.step import Constants
 from latentd.synthesis.synth import Synth
 
-_BEFORE_STRIKES = MOVES | {Kind.SET}
+_BEFORE_STRIKES = MOVES | {Kind.SET, Kind.STRIKE}
 _MAX_SPANS = 32
 _MAX_FRAMES = _MAX_SPANS * SEGMENT_FRAMES
 
@@ -98,7 +98,7 @@ class Engine:
                     self.sequencer.advance(frame)
                     continue
                 event = heapq.heappop(self._queue)[2]
-                # Moves on one frame are one move, so the strike waits for the last of them.
+                # Moves and a strike on one frame are one gesture, so a strike waits for the last of them.
                 self._strike_before(frame if event.kind in _BEFORE_STRIKES else frame + 1)
                 self.performer.handle(frame, event)
                 self.sequencer.handle(frame, event)

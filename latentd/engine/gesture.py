@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from latentd.paths.path import MAX_STEPS, SHORTEST_BEATS, Motion, PadPath
+from latentd.paths.path import GESTURE_NAME, MAX_STEPS, SHORTEST_BEATS, Motion, PadPath
 
 _GRAIN_BEATS = 2 * SHORTEST_BEATS  # Moves closer than this are one.
 
@@ -23,7 +23,7 @@ class Gesture:
     def add(self, beat: float, motion: Motion, position: Sequence[float]) -> None:
         if not self._n_steps:
             self.first_beat = beat
-        start, at = beat - self.first_beat, self._n_steps
+        start, at = max(beat - self.first_beat, 0), self._n_steps
         if at and start - self._starts[at - 1] < _GRAIN_BEATS:
             at -= 1
             if motion != Motion.DRAG or self._motions[at] == Motion.REST:
@@ -42,4 +42,4 @@ class Gesture:
             return None
         self._starts[n_steps] = length
         starts, regions = self._starts[: n_steps + 1], np.zeros(n_steps, np.uint8)
-        return PadPath("gesture", starts, self._motions[:n_steps], self._places[:n_steps], regions)
+        return PadPath(GESTURE_NAME, starts, self._motions[:n_steps], self._places[:n_steps], regions)

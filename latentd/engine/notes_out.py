@@ -72,6 +72,15 @@ class NotesOut:
         for voice in list(self._held):
             self.end(frame, voice)
 
+    def take(self, first_frame: int) -> list[tuple[int, bytes]]:
+        """The messages since the last call, in order, with their frames counted from `first_frame`."""
+        taken, offset = [], 0
+        for frame, *data in self.messages:
+            offset = max(frame - first_frame, offset)
+            taken.append((offset, bytes(data)))
+        self.messages.clear()
+        return taken
+
     def _let_go(self, frame: int, key: int) -> None:
         self._holders[key] -= 1
         if not self._holders[key]:

@@ -7,7 +7,7 @@ from latentd.engine.finger import NEVER, Finger
 from latentd.engine.keyboard import Key, Keyboard, pad_key
 from latentd.engine.notes_out import NotesOut
 from latentd.engine.voices import Voices
-from latentd.events import QUIETLY, Event, Kind
+from latentd.events import QUIETLY, TAP, Event, Kind
 from latentd.model.file import Model
 from latentd.parameters import DEFAULT_VELOCITY, GLIDE, MAX_AXES, MIDDLE_C, MODE, PARAMETERS, SNAP, TRANSPOSE
 
@@ -47,7 +47,8 @@ class Performer:
             case Kind.TURN if finger:
                 self._move_notes(frame, channel, finger, values)
             case Kind.TOUCH | Kind.TURN:
-                self.go_to(frame, values, kind == Kind.TOUCH and cursor.touch(frame), number == QUIETLY)
+                tap = kind == Kind.TOUCH and (cursor.touch(frame) or number == TAP)
+                self.go_to(frame, values, tap, number == QUIETLY)
             case Kind.LATENT:
                 cursor.go_to_latent(pad, values)
                 self._moved(frame, cursor.touch(frame), number == QUIETLY)

@@ -16,6 +16,7 @@ class Pulse:
         self.tempo = float(TEMPO.default)
         self.lost_at = NEVER  # The frame at which the clock that leads counts as gone
         self.linked = False
+        self.skipped_beats = 0.0  # The sum of all the jumps that the song has made
         self._sample_rate = sample_rate
         self._frame, self._beat = 0.0, 0.0  # One point of the line
         self._last_sure_beat = math.inf
@@ -30,6 +31,10 @@ class Pulse:
 
     def beat_at(self, frame: int) -> float:
         return self._beat + (frame - self._frame) * self.tempo / (60 * self._sample_rate)
+
+    def beats_played(self, frame: int) -> float:
+        """It goes on counting when a DAW loops."""
+        return self.beat_at(frame) - self.skipped_beats
 
     def frame_of(self, beat: float) -> int:
         """NEVER for a beat that has to wait for a tick."""
@@ -51,6 +56,7 @@ class Pulse:
             self._frame, self._beat, self.tempo = frame, self.beat_at(frame), tempo
 
     def sync(self, frame: int, beat: float, tempo: float) -> None:
+        self.skipped_beats += beat - self.beat_at(frame)
         self._frame, self._beat, self.tempo, self.linked = frame, beat, tempo, True
 
     def start(self, frame: int, channel: int, tick: int, beat: float) -> None:
@@ -58,6 +64,7 @@ class Pulse:
         if channel != self._leader:
             self._leader, self._follower = channel, BeatFollower()
         self._tick_of_beat_zero = tick - beat * TICKS_PER_BEAT
+        self.skipped_beats += beat - self.beat_at(frame)
         self._frame, self._beat = frame, beat
         self._last_sure_beat, self.lost_at = -math.inf, frame + round(_SILENCE_S * self._sample_rate)
 

@@ -103,8 +103,11 @@ class Sequencer:
         elif index == TRANSPORT.index and not value:
             self._stop(frame)
         elif index == TRANSPORT.index and not self._running:
-            self.armed, self._gesture = True, None
-            self._run_from(self._pulse.begin(frame), 0)
+            if self._gesture:
+                self._loop(frame, self._gesture)
+            if not self._running:
+                self.armed = True
+                self._run_from(self._pulse.begin(frame), 0)
         elif index == GESTURE.index and value and not self._gesture:
             self._stop(frame)
             self._gesture = Gesture(self._performer.model.card.dims)
@@ -116,17 +119,17 @@ class Sequencer:
             motion = Motion.STEP if event.values[0] else Motion.REST
         else:
             motion = Motion.STEP if self._performer.tapped else Motion.DRAG
-        gesture.add(self._pulse.beat_at(frame), motion, self._performer.cursor.position)
+        gesture.add(self._pulse.beats_played(frame), motion, self._performer.cursor.position)
         if gesture.full:
             self._loop(frame, gesture)
 
     def _loop(self, frame: int, gesture: Gesture) -> None:
-        self._gesture, beat = None, self._pulse.beat_at(frame)
+        self._gesture, beat = None, self._pulse.beats_played(frame)
         if path := gesture.finish(beat, whole_beats=self._pulse.is_led):
             self.path, self.armed = path, True
             self.recorded.append(path)
             first_beat = gesture.first_beat + path.beats
-            self._run_from(first_beat, max(beat - first_beat, 0))
+            self._run_from(first_beat + self._pulse.skipped_beats, max(beat - first_beat, 0))
 
     def _run_from(self, first_beat: float, beats_in: float) -> None:
         """The first lap starts on `first_beat`, and the first step to play is the next from `beats_in`."""

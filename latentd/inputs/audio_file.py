@@ -1,6 +1,7 @@
 """Reads recordings."""
 
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import soundfile
@@ -16,13 +17,18 @@ _SILENCE = 1e-5
 
 def read_recording(path: Path) -> tuple[np.ndarray, int]:
     """Mono float32 samples and their rate."""
+    with path.open("rb") as raw:
+        return decode_recording(raw, str(path))
+
+
+def decode_recording(raw: BinaryIO, name: str) -> tuple[np.ndarray, int]:
     try:
-        with path.open("rb") as raw, soundfile.SoundFile(raw) as file:
+        with soundfile.SoundFile(raw) as file:
             n_frames = min(MAX_SECONDS * file.samplerate, MAX_SAMPLES // file.channels)
             samples, sample_rate = file.read(n_frames, "float32"), file.samplerate
     except soundfile.LibsndfileError as error:
-        raise UserError(f"{path} cannot be read as audio ({error.error_string}); save it as WAV") from error
-    return to_mono(samples, sample_rate, str(path)), sample_rate
+        raise UserError(f"{name} cannot be read as audio ({error.error_string}); save it as WAV") from error
+    return to_mono(samples, sample_rate, name), sample_rate
 
 
 def to_mono(samples: np.ndarray, sample_rate: int, name: str) -> np.ndarray:

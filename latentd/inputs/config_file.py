@@ -20,7 +20,7 @@ def read_config(file: Path) -> Config:
     return _parse(read_text(file, MAX_BYTES), file)
 
 
-def save_binding(file: Path, entry: Entry) -> None:
+def save_binding(file: Path, entry: Entry, port: str = "") -> None:
     """Takes the place of an entry for the same control. Comments and all else stay as they are."""
     import tomlkit
 
@@ -32,7 +32,7 @@ def save_binding(file: Path, entry: Entry) -> None:
     (new,) = parse_bindings(entry)
     for old in entries:
         bindings = parse_bindings(old.unwrap())
-        if len(bindings) == 1 and _is_same_control(bindings[0], new):
+        if len(bindings) == 1 and _is_same_control(bindings[0], new) and bindings[0].is_for(port):
             # How the control sends still holds. What was set for its old target may not.
             kept = {
                 "from",
@@ -44,7 +44,10 @@ def save_binding(file: Path, entry: Entry) -> None:
             }
             own_keys = {key.lower(): key for key in old}
             for name in own_keys.keys() - kept - entry.keys():
+                item = old.item(own_keys[name])
                 del old[own_keys[name]]
+                if item.trivia.comment:
+                    old.add(tomlkit.comment(f"{name} = {item.unwrap()} {item.trivia.comment}"))
             old.update({own_keys.get(name, name): entry[name] for name in entry.keys() - kept})
             break
     else:

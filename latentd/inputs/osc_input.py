@@ -74,7 +74,10 @@ class OscInput:
             messages = decode(packet)
         except BadPacket as error:
             self.refuse(error)
-            return
+        else:
+            self.play(messages, arrived_s, sender)
+
+    def play(self, messages: list[Message], arrived_s: float, sender: Any) -> None:
         due_s = {IMMEDIATELY: arrived_s}
         for message in messages:
             self.received += 1

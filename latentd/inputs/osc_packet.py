@@ -16,7 +16,7 @@ IMMEDIATELY = 1
 
 _BUNDLE = b"#bundle\0"
 _FIXED = {"i": "i", "f": "f", "h": "q", "d": "d", "t": "8s", "c": "4s", "r": "4s", "m": "4s"}
-_IMPLIED = {"T": True, "F": False, "N": None, "I": float("inf")}
+_IMPLIED = {"T": True, "F": False, "N": None, "I": None}  # OSC 1.1 calls I an impulse.
 
 
 class BadPacket(ValueError):

@@ -21,6 +21,7 @@ class Address(NamedTuple):
 def addresses(dims: int) -> list[Address]:
     return [
         Address("xy", "ff", "The place on the pad", 0, 1, reads=True),
+        Address("tap", "ff", "A place where a finger has just come down, so that it always strikes", 0, 1),
         *(Address(f"axis/{n}", "f", f"Axis {n} alone", 0, 1, reads=True) for n in range(1, dims + 1)),
         Address("z", "f" * dims, "Raw latent coordinates"),
         Address("chord", "s", "Goes to the region with this name"),

@@ -48,6 +48,9 @@ class Binding(NamedTuple):
     takeover: bool = False
     toggle: bool = False
 
+    def is_for(self, port_name: str) -> bool:
+        return self.port.casefold() in port_name.casefold()
+
 
 KEYS = ("from", "to", *Binding._fields[2:])
 Entry = dict[str, Any]  # One `[[map]]` of a config
@@ -72,7 +75,9 @@ def parse_bindings(entry: Mapping[str, Any]) -> list[Binding]:
     given = {key.lower(): value for key, value in entry.items()}
     for key in given:
         if key not in KEYS:
-            raise UserError(f"there is no key {key[:40]!r}; {suggest(key, KEYS)}")
+            raise UserError(
+                f"there is no key {key[:40]!r}; {suggest(key, KEYS)} (Options go above the first [[map]].)"
+            )
     for key, example in (("from", "cc 21"), ("to", "x")):
         if not isinstance(given.get(key), str):
             raise UserError(f'it needs a line such as {key} = "{example}"')

@@ -119,8 +119,6 @@ def controller_for(port_name: str) -> str:
 
 def midi_table(bindings: Iterable[Binding] = (), port_name: str = "", controller: str | None = None) -> Table:
     """The player's own bindings for this port, over its controller's."""
-    own = [
-        each for each in bindings if not each.source.is_osc and each.port.casefold() in port_name.casefold()
-    ]
+    own = [each for each in bindings if not each.source.is_osc and each.is_for(port_name)]
     entries = CONTROLLERS[controller or controller_for(port_name)].entries
     return make_table(own, [binding for entry in entries for binding in parse_bindings(entry)])

@@ -30,6 +30,8 @@ class _Channel:
     bend_range: float = _BEND_RANGE
     selected: int = _NO_NUMBER  # The RPN or NRPN that data entry sets
     is_nrpn: bool = False
+    is_bent: bool = False
+    has_pedal_down: bool = False
     master: int | None = None  # Of the MPE zone that it is a member of
 
 
@@ -93,9 +95,11 @@ class MidiMapping:
             return bound if velocity else [*bound, *played]  # It may have been bound while it was down.
         if kind == _BEND:
             bend = value << 7 | number
+            state = self._channels[own]
             if not finger and (bound := self._move(Source("bend"), own, bend / 16_383, channel)) is not None:
-                return bound
-            semitones = (bend / 8192 - 1) * self._channels[own].bend_range
+                was_bent, state.is_bent = state.is_bent, False  # Before it was bound
+                return bound + [Event(Kind.BEND, (0.0,), channel=channel)] * was_bent
+            semitones, state.is_bent = (bend / 8192 - 1) * state.bend_range, bend != 8192
             return [Event(Kind.BEND, (semitones,), 0, channel, finger)]
         if kind in (_PRESSURE, _KEY_PRESSURE):
             return self._move(Source("pressure"), own, value / 127, channel, finger) or ()
@@ -150,8 +154,12 @@ class MidiMapping:
                     actions += self._move_pair(knob, own, value, number >= 32, channel)
                 else:
                     actions += knob.move(value / 127, channel, finger)
+            if number == _SUSTAIN and state.has_pedal_down:  # Since before it was bound
+                state.has_pedal_down = False
+                actions.append(Event(Kind.PEDAL, (0.0,), channel=channel))
             return actions
         if number == _SUSTAIN:
+            state.has_pedal_down = value >= 64
             return [Event(Kind.PEDAL, (float(value >= 64),), channel=channel)]
         if _NRPN_LOW <= number <= _RPN_HIGH:
             self.heard, high, low = None, *divmod(state.selected, 128)

@@ -9,13 +9,11 @@ from typing import Any
 
 from latentd import events
 from latentd.errors import UserError, suggest
-from latentd.events import UNCHANGED, Action, Command, Event, Kind
+from latentd.events import TAP, UNCHANGED, Action, Command, Event, Kind
 from latentd.mapping import osc_patterns
 from latentd.mapping.addresses import PREFIX, addresses
 from latentd.mapping.bindings import Binding
-from latentd.mapping.controllers import midi_table
 from latentd.mapping.knob import Knob, Stage
-from latentd.mapping.midi import MidiMapping
 from latentd.mapping.targets import COMMANDS
 from latentd.parameters import DEFAULT_VELOCITY, MAX_AXES, MAX_FINGERS, PARAMETERS, Parameter
 
@@ -41,31 +39,32 @@ class UnknownAddress(UserError):
 class OscMapping:
     """`translate` raises UserError for a message that cannot be played."""
 
-    def __init__(self, stage: Stage, hint: Callable[[str], None]) -> None:
+    def __init__(
+        self, stage: Stage, hint: Callable[[str], None], midi: Callable[[list[int]], Sequence[Action]]
+    ) -> None:
         self._stage, self._hint, self._hinted = stage, hint, False
-        self._midi = MidiMapping(stage, midi_table(), source=0)
+        self._midi = midi
+        self._counting: set[str] = set()  # Controls that have sent an integer above 1
         self._own: dict[str, Route] = {
+            "tap": lambda values: [self._pad(values)[0]._replace(number=TAP)],
             "z": lambda values: [Event(Kind.LATENT, _numbers(values, 1, MAX_AXES, "1 to 16 numbers"))],
             "chord": lambda values: [Event(Kind.REGION, number=stage.pad.find_region(_name(values)))],
             "region": lambda values: [],  # Feedback that a patch has sent straight back
-            "strike": lambda values: [Event(Kind.STRIKE, (_unit(_number(values or (DEFAULT_VELOCITY,))),))],
+            "strike": self._strike,
             "note": self._note,
             "midi": self._midi_bytes,
-            "panic": lambda values: (
-                [Event(Kind.PANIC)] if _number(values or (1,)) else []
-            ),  # 0: a button comes up
+            "panic": lambda values: [Event(Kind.PANIC)] if _is_bang(values) or _number(values) else [],
             "learn": lambda values: [Command("learn", _name(values) if any(values) else "off")],
             "subscribe": lambda values: [Command("subscribe", round(_number(values)))],
             **{name: partial(_command, name) for name in COMMANDS},
-            **{parameter.name: partial(_set, parameter) for parameter in PARAMETERS},
+            **{parameter.name: partial(self._set, parameter) for parameter in PARAMETERS},
         }
         self.use((), None)
 
     def use(self, bindings: Iterable[Binding], axis_range: tuple[float, float] | None) -> None:
         self._axis_range, self._knobs = axis_range, dict[str, list[Knob]]()
-        for binding in (bindings := list(bindings)):
+        for binding in bindings:
             self._knobs.setdefault(binding.source.kind, []).append(Knob(binding, self._stage))
-        self._midi.use(midi_table(bindings))
         self._route = lru_cache(maxsize=1024)(self._find_route)
 
     def translate(self, address: str, arguments: Arguments) -> Sequence[Action]:
@@ -101,12 +100,12 @@ class OscMapping:
         for knob in knobs:
             binding = knob.binding
             is_pad, first = binding.target.name == "xy", binding.argument - 1
-            given = (values or (1.0,))[first : first + 1 + is_pad]
+            given = ((1.0,) if _is_bang(values) else values)[first : first + 1 + is_pad]
             numbers = _numbers(given, 1 + is_pad, 2, f"{first + 1 + is_pad} numbers")
             if binding.sends or binding.target.number or is_pad:
                 turns = [self._axis(each, binding.sends) for each in numbers]
             else:
-                turns = [_unit(numbers[0])]
+                turns = [self._unit(binding.source.kind, numbers[0])]
             actions += knob.touch(*turns) if is_pad else knob.move(turns[0])
         return actions
 
@@ -133,11 +132,34 @@ class OscMapping:
             raise UserError("takes a note from 0 to 127")
         return [events.note(round(key), min(max(velocity / 127, 0), 1))]
 
+    def _strike(self, values: Arguments) -> list[Event]:
+        return [
+            Event(
+                Kind.STRIKE,
+                (DEFAULT_VELOCITY if _is_bang(values) else self._unit("strike", _number(values)),),
+            )
+        ]
+
+    def _set(self, parameter: Parameter, values: Arguments) -> list[Event]:
+        if parameter.choices and values and isinstance(values[0], str):
+            return [events.setting(parameter, parameter.from_choice(_name(values)))]
+        value = _number(values)
+        if (parameter.low, parameter.high) == (0, 1) and not parameter.is_switch:
+            value = self._unit(parameter.name, value)
+        return [events.setting(parameter, parameter.clamp(value))]
+
+    def _unit(self, control: str, value: float) -> float:
+        """An integer 1 is "on", unless the control has shown that it counts to 127."""
+        if type(value) is int and (value > 1 or control in self._counting):
+            self._counting.add(control)
+            value /= 127
+        return min(max(float(value), 0.0), 1.0)
+
     def _midi_bytes(self, values: Arguments) -> Sequence[Action]:
         numbers = _numbers(values, 1, 3, "1 to 3 bytes")
         if not all(0 <= each <= 255 for each in numbers):
             raise UserError("takes bytes from 0 to 255")
-        return self._midi.translate([round(each) for each in numbers])
+        return self._midi([round(each) for each in numbers])
 
     def _axis(self, value: float, ends: tuple[float, float] | None = None) -> float:
         low, high = ends or self._axis_range or ((0, 127) if type(value) is int else (0, 1))
@@ -170,17 +192,9 @@ def _command(name: str, values: Arguments) -> list[Command]:
     return [Command(name, _name(values))]
 
 
-def _set(parameter: Parameter, values: Arguments) -> list[Event]:
-    if parameter.choices and values and isinstance(values[0], str):
-        return [events.setting(parameter, parameter.from_choice(_name(values)))]
-    value = _number(values)
-    is_fraction = (parameter.low, parameter.high) == (0, 1)
-    return [events.setting(parameter, parameter.clamp(_unit(value) if is_fraction else value))]
-
-
-def _unit(value: float) -> float:
-    """An integer 1 is a button's "on". Larger ones come from a control that counts to 127."""
-    return min(max(value / 127 if type(value) is int and value > 1 else float(value), 0.0), 1.0)
+def _is_bang(values: Arguments) -> bool:
+    """No argument, or OSC's nil. A 0 is a button coming up, and no bang."""
+    return values in ((), (None,))
 
 
 def _numbers(values: Arguments, fewest: int, most: int, wanted: str) -> tuple[float, ...]:

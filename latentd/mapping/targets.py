@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from latentd.errors import UserError, suggest
+from latentd.model.pad import Pad
 from latentd.parameters import MAX_AXES, PARAMETERS, Parameter
 
 BY_NAME = {parameter.name: parameter for parameter in PARAMETERS}
@@ -35,6 +36,16 @@ class Target(NamedTuple):
     @property
     def bounds(self) -> tuple[float, float]:
         return (self.parameter.low, self.parameter.high) if self.parameter else (0, 1)
+
+    def misfit(self, pad: Pad) -> str:
+        """Why this model has no such thing, if it has not."""
+        most = {"axis": pad.dims, "region": len(pad.regions)}.get(self.name, self.number)
+        if self.name == "chord" and self.value:
+            try:
+                pad.find_region(str(self.value))
+            except UserError as error:
+                return str(error)
+        return f"this model has no {self}" if self.number > most else ""
 
     def after(self, steps: int) -> "Target":
         return self._replace(number=self.number + steps) if self.number else self

@@ -53,7 +53,9 @@ class Model:
 
 
 def write_model(model: Model, path: Path) -> None:
-    pad = {name: getattr(model.pad, name) for name in ("points", "latents", "labels", "axis_spans")}
+    pad = {
+        name: getattr(model.pad, name) for name in ("points", "latents", "labels", "levels_db", "axis_spans")
+    }
     tree = {"encoder": model.encoder, "decoder": model.decoder, "slot_hz": model.slot_hz, "pad": pad}
     arrays = {name: np.ascontiguousarray(array, _dtype(name)) for name, array in _flatten(tree).items()}
     with written_atomically(path) as draft:
@@ -143,6 +145,7 @@ def _expected_shapes(dims: int, n_sounds: int) -> dict[str, tuple[int, ...]]:
         "pad/points": (n_sounds, 2),
         "pad/latents": (n_sounds, dims),
         "pad/labels": (n_sounds,),
+        "pad/levels_db": (n_sounds,),
         "pad/axis_spans": (dims,),
     }
     trunk = itertools.pairwise((MAX_AXES + 2 * shape.N_FOURIER, *shape.TRUNK_WIDTHS))

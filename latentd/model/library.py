@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from latentd.errors import UserError, suggest
+from latentd.files import typed_path
 from latentd.model.file import Model, read_model
 
 SUFFIX = ".safetensors"
@@ -24,7 +25,7 @@ def load_by_name(name: str, folder: Path | None = None) -> Model:
 
 
 def load_model(name_or_path: str | Path, folder: Path | None = None) -> Model:
-    path = Path(name_or_path).expanduser()
+    path = typed_path(name_or_path)
     if str(name_or_path) not in named_models(folder) and path.is_file():
         return read_model(path)
     return load_by_name(str(name_or_path), folder)

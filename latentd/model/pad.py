@@ -23,6 +23,7 @@ class Pad:
     points: np.ndarray  # [sound, 2] where each lies on the pad
     latents: np.ndarray  # [sound, dims] and in the latent space
     labels: np.ndarray  # [sound] its region
+    levels_db: np.ndarray  # [sound] how loud it was played
     axis_spans: np.ndarray  # [dims] the change in z over the whole travel of each axis after the second
     regions: tuple[str, ...]
 

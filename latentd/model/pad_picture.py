@@ -1,13 +1,15 @@
 """What the pad looks like, so that every patch and page draws the same one."""
 
-import colorsys
-
 import numpy as np
 
 from latentd.model.pad import Pad
 
 Colour = tuple[float, float, float]
 _GOLDEN_TURN = 0.381966
+# In Oklab, every hue looks as bright as the next.
+_CHROMA = 0.105
+_OKLAB_TO_CONES = np.array([[1, 0.3963, 0.2158], [1, -0.1056, -0.0639], [1, -0.0895, -1.2915]])
+_CONES_TO_RGB = np.array([[4.0767, -3.3077, 0.2310], [-1.2684, 2.6098, -0.3413], [-0.0042, -0.7034, 1.7076]])
 
 
 def region_grid(pad: Pad, n_cells: int) -> np.ndarray:
@@ -22,10 +24,11 @@ def region_colours(pad: Pad) -> list[Colour]:
     """A chord's hue goes by its root, and a higher one is lighter. White text reads on all of them."""
     colours = []
     for region, keys in enumerate(pad.region_keys):
-        hue = keys[0] / 12 if len(keys) > 1 else region * _GOLDEN_TURN
-        lightness = min(max(0.36 + 0.008 * (keys[0] - 60), 0.22), 0.46)
-        red, green, blue = colorsys.hls_to_rgb(hue % 1, lightness, 0.5)
-        colours.append((round(red, 3), round(green, 3), round(blue, 3)))
+        hue = 2 * np.pi * (0.06 + (keys[0] / 12 if len(keys) > 1 else region * _GOLDEN_TURN))
+        lightness = min(max(0.53 + 0.007 * (keys[0] - 60), 0.42), 0.62)
+        cones = _OKLAB_TO_CONES @ (lightness, _CHROMA * np.cos(hue), _CHROMA * np.sin(hue))
+        red, green, blue = ((_CONES_TO_RGB @ cones**3).clip(0, 1) ** (1 / 2.2)).round(3).tolist()
+        colours.append((red, green, blue))
     return colours
 
 

@@ -1,7 +1,8 @@
-"""`--device none`: no sound card, only a thread that keeps time."""
+"""`--device none` and `web`: no sound card, only a thread that keeps time."""
 
 import threading
 import time
+from typing import ClassVar
 
 from latentd.outputs.base import Output, Render, Routes
 
@@ -9,10 +10,10 @@ _MAX_CATCH_UP_S = 0.5  # A recording keeps its length through a hiccup, but not 
 
 
 class ClockOutput(Output):
-    description = "no device"
-    reopen_as = "none"
+    DESCRIPTIONS: ClassVar = {"none": "no device", "web": "the page"}
 
-    def __init__(self, sample_rate: int, block_size: int) -> None:
+    def __init__(self, sample_rate: int, block_size: int, name: str) -> None:
+        self.description, self.reopen_as = self.DESCRIPTIONS[name], name
         self.sample_rate, self.block_size = sample_rate, block_size
         self._closed = False
 

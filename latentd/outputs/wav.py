@@ -12,19 +12,14 @@ from latentd.errors import UserError
 from latentd.files import written_atomically
 
 MAX_TAKE_BYTES = 4_000_000_000  # A WAV file counts its bytes in 32 bits.
-_FORMATS = {".wav": "WAV", ".flac": "FLAC", ".aif": "AIFF", ".aiff": "AIFF"}
-
-
-def check_audio_name(path: Path) -> None:
-    if path.suffix.lower() not in _FORMATS:
-        raise UserError(f"{path} needs one of these endings: {', '.join(_FORMATS)}")
+FORMATS = {".wav": "WAV", ".flac": "FLAC", ".aif": "AIFF", ".aiff": "AIFF"}
 
 
 def write_audio(path: Path, blocks: Iterable[np.ndarray], sample_rate: int, n_frames: int) -> None:
     """Writes 24-bit stereo. `n_frames` is an estimate that picks RF64 where WAV would overflow."""
     import soundfile
 
-    kind = _FORMATS[path.suffix.lower()]
+    kind = FORMATS[path.suffix.lower()]
     if 6 * n_frames > MAX_TAKE_BYTES and kind != "FLAC":
         if kind != "WAV":
             raise UserError(f"{path} would pass 4 GB, which AIFF cannot; write a .wav or a .flac")

@@ -47,7 +47,7 @@ def pd_patch(pad: Pad) -> bytes:
     square, send, hear = panel.pad, "s latentd-osc", "r latentd-heard"
     _connect(back)
     for rect, colour in panel.areas:
-        pale = "".join(f"{round(255 * (0.5 + 0.6 * each)):02x}" for each in colour)
+        pale = "".join(f"{round(255 * (0.5 + 0.5 * each)):02x}" for each in colour)
         front.put(
             "obj",
             rect.x,

@@ -10,6 +10,7 @@ import numpy as np
 MAX_STEPS = 16_384
 SHORTEST_BEATS = 1 / 128
 LONGEST_BEATS = 4096
+GESTURE_NAME, DRAWN_NAME = "gesture", "drawn"  # Of the paths that have no file
 
 
 class Motion(IntEnum):

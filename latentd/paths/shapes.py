@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from latentd.errors import UserError, suggest
+from latentd.files import typed_path
 from latentd.model.pad import CENTRE, Pad
 from latentd.paths.path import Motion, PadPath, Step
 from latentd.paths.text import parse_path, read_path
@@ -49,7 +50,7 @@ def path_by_name(name: str, pad: Pad, folder: Path | None = None) -> PadPath:
 
 
 def load_path(name_or_file: str | Path, pad: Pad, folder: Path | None = None) -> PadPath:
-    file = Path(name_or_file).expanduser()
+    file = typed_path(name_or_file)
     return read_path(file, pad) if file.is_file() else path_by_name(str(name_or_file), pad, folder)
 
 

@@ -17,6 +17,7 @@ _COMMENT = re.compile(r"(^|\s)#.*")  # A sharp follows its letter with no space.
 _DECIMAL = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)"
 _POINT = re.compile(rf"\(?\s*({_DECIMAL}(?:\s*,\s*{_DECIMAL})+)\s*\)?")
 _LENGTH = re.compile(rf"(.*?)[\s,;:]+({_DECIMAL})(?:\s*/\s*([1-9][0-9]*))?(?:\s*beats?)?", re.I)
+_STRAY_NUMBER = re.compile(r"[0-9][\s,;]+[0-9]|[\s,;](?!7$)[0-9]")  # As in `Am 2,5`; but `G 7` is a chord.
 _TEMPO = re.compile(rf"(?:tempo|bpm)[\s:=]*({_DECIMAL})(?:\s*bpm)?", re.I)
 
 
@@ -51,13 +52,21 @@ def parse_path(text: str, pad: Pad, name: str, origin: str) -> PadPath:
     return PadPath.of(name, steps, tempo)
 
 
-def format_path(path: PadPath) -> str:
-    lines = [f"tempo {path.tempo:g}"] if path.tempo else []
-    for beats, motion, place, region in map(path.__getitem__, range(len(path))):
-        where = "rest" if motion == Motion.REST else region or ",".join(map(_decimal, place))
-        how = f" {motion.name.lower()}" if motion in (Motion.GLIDE, Motion.DRAG) else ""
-        lines.append(f"{where} {_length(beats)}{how}")
+def format_path(path: PadPath, pad: Pad, tempo: float | None) -> str:
+    lines = [f"tempo {tempo:g}"] if tempo else []
+    for index in range(len(path)):
+        where, length, motion = step_words(path[index], pad)
+        lines.append(f"{where} {length} {motion}".removesuffix(" step"))
     return "\n".join(lines) + "\n"
+
+
+def step_words(step: Step, pad: Pad) -> tuple[str, str, str]:
+    """Its place, its length and its motion, as this pad's model would read them."""
+    if step.motion == Motion.REST:
+        return "rest", _length(step.beats), "step"
+    is_named = step.region in pad.region_numbers and not _COMMENT.search(step.region)
+    where = step.region if is_named else ",".join(map(_decimal, step.place[: pad.dims]))
+    return where, _length(step.beats), step.motion.name.lower()
 
 
 def _read_step(pad: Pad, line: str, motion: Motion) -> Step:
@@ -78,14 +87,9 @@ def _read_step(pad: Pad, line: str, motion: Motion) -> Step:
         return Step(beats, motion, place)
     if where.lower() in ("rest", "-") and where not in pad.region_numbers:
         return Step(beats, Motion.REST)
-    try:
-        region = pad.find_region(where)
-    except UserError as error:
-        if re.search(r"[0-9][\s,;]|[\s,;][0-9]", where):
-            raise UserError(
-                f"{line!r} is not one place and one length; write as in `Am2 1.5` or `0.3,0.7 1/2`"
-            ) from error
-        raise
+    if where not in pad.region_numbers and _STRAY_NUMBER.search(where + line[len(where) :][:1].strip()):
+        raise UserError(f"{line!r} is not one place and one length; write as in `Am2 1.5` or `0.3,0.7 1/2`")
+    region = pad.find_region(where)
     return Step(beats, motion, pad.centre_of(region), pad.regions[region])
 
 

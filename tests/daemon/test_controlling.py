@@ -61,6 +61,26 @@ def test_learning_binds_a_knob_and_a_fader_and_outlasts_a_restart(server, tmp_pa
         daemon.wait_for(position=[0.5, 1])
 
 
+def test_midi_over_osc_has_the_controllers_preset_and_can_be_learnt(tmp_path):
+    options = ["--controller", "nanoKONTROL2", "--config", tmp_path / "a.toml", "--learn", "snap"]
+    with Daemon("--device", "none", *options) as daemon:
+        daemon.send("/latentd/midi", 0xB0, 30, 9)
+        wait_until(lambda: "learnt: 'cc 30'" in daemon.log)
+        daemon.send("/latentd/midi", 0xB0, 30, 0)
+        daemon.send("/latentd/midi", 0xB0, 66, 127)
+        daemon.wait_for(snap=0, mode="drone")
+
+
+def test_a_jack_source_that_goes_away_lets_go_of_its_keys(server):
+    with Daemon("--device", "jack", "--mode", "drone", server=server) as daemon:
+        with Probe(server) as probe:
+            probe.play_into("latentd:midi_in")
+            probe.send([(0, (0x90, 60, 100))])
+            daemon.wait_for(voices=2)
+            daemon.play_for(1)
+        daemon.wait_for(voices=1)
+
+
 def test_a_preset_brings_back_the_whole_state(tmp_path):
     settings = {"mode": "morph", "snap": 0.25, "glide": 1.5, "gain": 0.5, "transpose": -3, "tempo": 77}
     settings |= {"direction": "backwards"}
@@ -82,6 +102,8 @@ def test_a_preset_brings_back_the_whole_state(tmp_path):
         assert sorted(each.name for each in tmp_path.parent.glob("**/outside*")) == []
         daemon.send("/latentd/preset", "plain")
         daemon.wait_for(mode="strike", snap=0.85, position=[0.5, 0.5], path="thirds", voices=0)
+        daemon.send("/latentd/path", "gesture")
+        daemon.wait_for(path="gesture")
         daemon.send("/latentd/preset", "my set")
         daemon.wait_for(**stored)
     with Daemon("--device", "none", "--preset-dir", tmp_path, "--preset", "My Set", "--gain", 1) as daemon:

@@ -57,7 +57,7 @@ def test_with_no_sound_card_and_no_midi_it_says_so_and_serves(tmp_path):
     (tmp_path / "rtmidi.py").write_text("raise ImportError('libasound.so.2 is missing')")
     with Daemon(env=environment() | {"PYTHONPATH": str(tmp_path)}) as daemon:
         daemon.oscsend("/xy1", "ff", 0.1, 0.1)
-        daemon.wait_for(voices=1, backend="cpu")
+        daemon.wait_for(voices=1, backend="cpu", device="the page")
         assert daemon.log.count("no sound: PortAudio is not installed") == daemon.log.count("no MIDI: ") == 1
         assert "a tablet needs --lan" in daemon.banner
         control = daemon.processes()[0]

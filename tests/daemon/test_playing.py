@@ -102,7 +102,12 @@ def test_dated_bundles_play_at_their_times(tmp_path):
 
 def test_junk_is_counted_and_the_next_good_message_plays(tmp_path):
     with Daemon("--device", "none", "--record", tmp_path / "a.wav") as daemon:
-        refused = [*BAD.values(), packet("/xy", float("nan"), 0.5), packet("/*/*", None), packet("/\x1b[2J")]
+        refused = [
+            *BAD.values(),
+            packet("/xy", float("nan"), 0.5),
+            packet("/*/*", b"blob"),
+            packet("/\x1b[2J"),
+        ]
         for data in refused * 5:
             daemon.send_raw(data)
             time.sleep(0.001)
@@ -130,9 +135,3 @@ def test_after_a_flood_the_last_position_holds_and_no_note_sticks():
             wait_until(lambda step=step: step % 30 or daemon.status()["osc_received"] == 61 * (step + 1))
         daemon.send("/latentd/xy", 0.25, 0.75)
         daemon.wait_for(position=[0.25, 0.75], voices=0, osc_received=300 * 61 + 1)
-
-
-def test_status_is_not_for_other_sites():
-    with Daemon("--device", "none") as daemon, pytest.raises(OSError, match="403") as refusal:
-        daemon.status({"Host": "rebound.example"})
-    refusal.value.close()

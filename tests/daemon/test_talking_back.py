@@ -5,7 +5,6 @@ import socket
 import subprocess
 import sys
 import time
-import urllib.error
 
 import pytest
 from pythonosc import slip
@@ -48,6 +47,17 @@ def test_a_patch_that_echoes_everything_makes_no_loop_and_no_strike():
             time.sleep(0.01)
         assert sorted(echoed) == ["/latentd/axis/1", "/latentd/axis/2", "/latentd/region", "/latentd/xy"]
         daemon.wait_for(voices=1, osc_rejected=0)
+
+
+def test_going_back_to_a_value_that_was_just_reported_is_no_echo():
+    with Listener() as patch, Daemon("--device", "none", "--feedback", f"127.0.0.1:{patch.port}") as daemon:
+        wait_until(patch.latest)
+        daemon.send("/latentd/transport", 1)
+        wait_until(lambda: patch.latest()["/latentd/transport"] == [1])
+        daemon.send("/latentd/panic")
+        daemon.wait_for(transport=False)
+        daemon.send("/latentd/transport", 1)
+        daemon.wait_for(transport=True)
 
 
 @pytest.mark.parametrize(
@@ -112,11 +122,8 @@ def test_oscquery_lists_addresses_that_work(daemon):
         wait_until(
             lambda node=node, value=highest: daemon.get(node["FULL_PATH"] + "?VALUE") == {"VALUE": [value]}
         )
-    assert daemon.get("/latentd/panic?VALUE") is None
-    for target, code in (("/latentd/nothing", 404), ("/latentd/xy?COLOUR", 400)):
-        with pytest.raises(urllib.error.HTTPError, match=str(code)) as refusal:
-            daemon.get(target)
-        refusal.value.close()
+    for target, code in (("panic?VALUE", 204), ("nothing", 404), ("xy?COLOUR", 400)):
+        assert daemon.ask(f"/latentd/{target}")[0] == code
 
 
 def in_own_network(scene):
@@ -133,6 +140,14 @@ def test_with_lan_it_announces_itself_and_answers_the_tablet():
     assert f"host 192.168.77.1, send port {seen['osc_port']}, receive port 9000" in seen["banner"]
     assert seen["announced"] == [["192.168.77.1"], seen["osc_port"]]
     assert seen["region"] == "G3"
+
+
+def test_with_lan_the_page_needs_a_token_that_outlasts_a_restart():
+    seen = in_own_network("token")
+    assert seen["pages"][0].startswith("http://192.168.77.1:")
+    assert len({page.partition("?token=")[2] for page in seen["pages"]}) == 1
+    assert seen["statuses"] == {"none": [403] * 5, "wrong": [403] * 5, "right": [200, 400, 400, 400, 200]}
+    assert (seen["mode"], seen["has_code"]) == (0o600, True)
 
 
 def test_link_shares_tempo_transport_and_the_bar():

@@ -137,6 +137,15 @@ def test_a_gesture_is_recorded_and_looped(run, engine, model, direction, looped)
     assert engine.sequencer.recorded[0].beats == pytest.approx(1.2)
 
 
+def test_a_gesture_goes_on_through_a_daws_loop_and_play_ends_it(run, engine, model):
+    daw = clock((0, [0xFA]), (0.965, [0xF2, 0, 0]), *ticks(0.01, 1.6))
+    moves = [
+        (0.25 + 0.24 * step, touch(model, name)) for step, name in enumerate(["C3", "G2", "F3", "C2", "Am2"])
+    ]
+    run("Dm2", [(0.1, events.setting(GESTURE, 1)), *daw, *moves, (1.46, GO)], 1.6, armed=False)
+    assert engine.sequencer.path.starts == pytest.approx([0, 1, 2, 3, 4, 5], abs=0.05)
+
+
 def test_a_gesture_with_no_move_leaves_the_path(run, engine):
     run("Dm2", [(0, events.setting(GESTURE, 1)), (0.05, events.setting(GESTURE, 0))], 0.1)
     assert engine.sequencer.path.name == "test"

@@ -12,7 +12,7 @@ block-size = 256  # the old laptop
 # The big knob
 from = "cc 21"  # top left
 to = "glide"
-range = [0, 2]
+range = [0, 2]  # longer gets muddy
 relative = "offset-64"
 
 # The end
@@ -42,6 +42,7 @@ def test_a_config_as_people_save_it_is_the_clean_one(file, text):
     [
         ("block-size", "blok-size", "no key 'blok-size'; did you mean block-size?"),
         ("256", "2.5", "block-size: '2.5' is not a valid integer"),
+        ("block-size = 256", 'model = "~nobody-here"\nosc-port = 0\nhttp-port = 0', "there is no model"),
         ("256", "True", "line 2"),
         ("range", "rnage", "on line 4: there is no key 'rnage'; did you mean range?"),
         ('"glide"', '"gilde"', "did you mean glide?"),
@@ -76,6 +77,15 @@ def test_saving_keeps_comments_line_ends_links_and_permissions(file, tmp_path):
     first, second = read_config(file).bindings
     assert (str(first.target), first.range, first.relative) == ("x", None, "offset-64")
     assert second.source.kind == '/odd"\\name'
+
+
+def test_saving_leaves_the_mapping_of_another_port(file):
+    file.write_text(CLEAN.replace("to =", 'port = "nano"\nto ='))
+    save_binding(file, {"from": "cc 21", "to": "gain"}, "MiniLab")
+    assert [(each.port, str(each.target)) for each in read_config(file).bindings] == [
+        ("nano", "glide"),
+        ("", "gain"),
+    ]
 
 
 def test_a_config_with_a_mistake_is_not_written_over(file):

@@ -31,7 +31,7 @@ def receive(model):
     def run(*packets, until_events=0):
         async def scenario():
             sink = Sink()
-            osc = OscInput(OscMapping(Stage(model.pad), print), sink, sink)
+            osc = OscInput(OscMapping(Stage(model.pad), print, list), sink, sink)
             for each in packets:
                 osc.receive(each, time.perf_counter(), ("127.0.0.1", 1))
             async with asyncio.timeout(10):

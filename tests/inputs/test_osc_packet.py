@@ -31,13 +31,13 @@ def test_a_bad_packet_is_refused(name):
     [
         (b"/a\0\0,Sf\0abcd\0\0\0\0" + HALF, ("abcd", 0.5)),
         (b"/a\0\0,cf\0\0\0\0x" + HALF, (b"\0\0\0x", 0.5)),
-        (b"/a\0\0,If\0" + HALF, (float("inf"), 0.5)),
+        (b"/a\0\0,If\0" + HALF, (None, 0.5)),
         (b"/a\0\0,[ff]\0\0\0" + HALF * 2, (0.5, 0.5)),
         (b"/a\0\0,d\0\0" + struct.pack(">d", 0.1), (0.1,)),
         (b"/a\0\0", ()),
         (packet("/a", b"x" * 20_000, 0.5), (b"x" * 20_000, 0.5)),
     ],
-    ids=["symbol", "char", "infinitum", "array", "double", "no type tags", "large"],
+    ids=["symbol", "char", "impulse", "array", "double", "no type tags", "large"],
 )
 def test_an_unusual_packet_is_read_rightly(data, arguments):
     assert decode(data) == [Message("/a", arguments)]

@@ -152,7 +152,7 @@ def test_osc_bindings_swap_invert_and_pick_an_argument(stage):
         {"from": "/accxyz", "to": "snap", "argument": 3, "sends": [-1, 1]},
         {"from": "/push", "to": "panic"},
     ]
-    mapping = OscMapping(stage, print)
+    mapping = OscMapping(stage, print, list)
     mapping.use([each for entry in entries for each in parse_bindings(entry)], None)
     assert mapping.translate("/3/xy", (0.25, 0.5)) == [events.touch((0.5, 0.75))]
     assert mapping.translate("/accxyz", (9.0, 9.0, 0.5)) == [events.setting(SNAP, 0.75)]
@@ -182,6 +182,47 @@ def test_a_controller_is_known_by_its_port(stage, port, preset, message, action)
 
 def test_a_preset_replaces_the_default_knobs(stage):
     assert not MidiMapping(stage, midi_table(controller="launch-control")).translate((0xB0, 70, 127))
+
+
+def test_a_pedal_or_a_bend_that_is_bound_while_it_is_held_lets_go(stage):
+    mapping = MidiMapping(stage, {})
+    for message in ((0xB0, 64, 127), (0xE0, 0, 100)):
+        mapping.translate(message)
+    mapping.use(
+        midi_table(
+            [
+                *parse_bindings({"from": "cc 64", "to": "nothing"}),
+                *parse_bindings({"from": "bend", "to": "nothing"}),
+            ]
+        )
+    )
+    assert [*mapping.translate((0xB0, 64, 0)), *mapping.translate((0xE0, 0, 64))] == [
+        Event(kind, (0,), channel=16) for kind in (Kind.PEDAL, Kind.BEND)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("targets", "heard", "learnt"),
+    [
+        ("preset a", [("cc", 0, 0), ("cc", 32, 1), ("program", 3, 3)], ["program 3"]),
+        ("chord", [("program", 3, 3)], ["program"]),
+        ("chord C3, chord G3", [("note", 36, 90), ("pressure", None, 127), ("note", 36, 0)], ["note 36"]),
+        ("snap", [("cc", 64, 127), ("pressure", None, 40), ("cc", 34, 9), ("cc", 2, 9)], ["cc 2"]),
+        ("snap", [("cc", 41, 9), ("cc", 41, 10)], ["cc 41"]),
+    ],
+)
+def test_learning_passes_over_what_comes_along_with_playing(targets, heard, learnt):
+    learner = Learner()
+    learner.ask(targets)
+    entries = [learner.hear_midi(Source(kind, number), 1, value) for kind, number, value in heard]
+    assert [entry["from"] for entry in entries if entry] == learnt
+
+
+def test_learning_the_pad_from_one_that_sends_its_axes_apart():
+    learner = Learner()
+    learner.ask("xy")
+    entries = [learner.hear_osc(f"/pad/{axis}", (0.5,)) for axis in "yxy"]
+    assert entries == [None, {"from": "/pad/x", "to": "x"}, {"from": "/pad/y", "to": "y"}]
 
 
 def test_learning_takes_each_control_once_and_passes_over_chatter():

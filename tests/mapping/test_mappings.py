@@ -23,7 +23,7 @@ def midi(model):
 
 
 def one_action(model, axis_range=None, hint=print):
-    mapping = OscMapping(Stage(model.pad), hint)
+    mapping = OscMapping(Stage(model.pad), hint, MidiMapping(Stage(model.pad), {}, source=0).translate)
     mapping.use((), axis_range)
 
     def translate(address, arguments):
@@ -53,7 +53,12 @@ def test_further_fingers_have_places_of_their_own_and_can_lift(osc):
     ],
 )
 def test_a_pattern_reaches_every_address_that_it_matches(model, pattern, driven):
-    assert OscMapping(Stage(model.pad), print).translate(pattern, (0.25,)) == driven
+    assert OscMapping(Stage(model.pad), print, list).translate(pattern, (0.25,)) == driven
+
+
+def test_an_integer_fader_does_not_jump_to_full_on_its_way_to_zero(osc):
+    assert [osc("/latentd/gain", (value,)).values for value in (2, 1, 0)] == [(2 / 127,), (1 / 127,), (0,)]
+    assert osc("/latentd/snap", (1,)).values == (1,)
 
 
 def test_automat5_sends_y_first(osc):
@@ -78,6 +83,7 @@ def test_values_outside_are_clamped_with_one_hint(model):
         ("/latentd/note", (60.0, 127.0), events.note(60, 1)),
         ("/latentd/strike", (1,), Event(Kind.STRIKE, (1,))),
         ("/latentd/strike", (False,), Event(Kind.STRIKE, (0,))),
+        ("/latentd/panic", (None,), Event(Kind.PANIC)),
         ("/latentd/mode", ("Drone",), events.setting(MODE, 2)),
         ("/latentd/chord", ("A", "min"), Event(Kind.REGION, number=1)),
         ("/latentd/midi", (144.0, 60.0, 127.0), events.note(60, 1)),

@@ -22,7 +22,7 @@ def test_without_snap_the_map_has_no_jump(model):
 @pytest.fixture
 def two_sounds():
     points, latents = np.array([[0.25, 0.5], [0.75, 0.5]]), np.array([[-1.0, 0, 0], [1, 0, 0.5]])
-    return Pad(points, latents, np.array([0, 1]), np.array([4.0, 4, 2]), ("Am", "AM"))
+    return Pad(points, latents, np.array([0, 1]), np.zeros(2), np.array([4.0, 4, 2]), ("Am", "AM"))
 
 
 def test_a_region_holds_on_just_past_its_border(two_sounds):

@@ -18,7 +18,8 @@ CLEAN = "tempo 90\nAm3 2\nC3 1/3 glide\n0.3,0.7 1.5\nrest 1\nBdim2 1\n"
 def read(model, tmp_path):
     def read(content):
         (tmp_path / "a.path").write_bytes(content if isinstance(content, bytes) else content.encode())
-        return format_path(read_path(tmp_path / "a.path", model.pad))
+        path = read_path(tmp_path / "a.path", model.pad)
+        return format_path(path, model.pad, path.tempo)
 
     return read
 
@@ -48,6 +49,8 @@ def test_a_path_as_people_save_it_is_the_clean_one(read, text):
         ("Am3 0", "line 1: a step lasts from 1/128"),
         ("Am3 -2", "line 1: a step lasts"),
         ("Am3 1,5", "line 1: 'Am3 1,5' is not one place and one length"),
+        ("Am 2,5", "not one place and one length"),
+        ("Am 2 1/2", "not one place and one length"),
         ("0.3 0.7 2", "line 1: .* is not one place and one length"),
         ("0.3,0.7,2", "line 1: a point has up to 2 numbers"),
         ("C3 1/0", "line 1"),
@@ -69,10 +72,10 @@ def test_a_mistake_names_its_line_and_cause(read, text, said):
 @given(st.text("ACG#b♭m0123/.,- \nrestglide", max_size=40))
 def test_any_text_is_a_path_or_a_message(model, text):
     try:
-        written = format_path(parse_path(text, model.pad, "", ""))
+        written = format_path(parse_path(text, model.pad, "", ""), model.pad, None)
     except UserError:
         return
-    assert format_path(parse_path(written, model.pad, "", "")) == written
+    assert format_path(parse_path(written, model.pad, "", ""), model.pad, None) == written
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,11 @@ import asyncio
 import json
 import socket
 import sys
+from pathlib import Path
 
 from pythonosc.osc_message import OscMessage
 
-from tests.support.rig import Daemon, packet, wait_until
+from tests.support.rig import HOME, Daemon, packet, wait_until
 
 LAN_ADDRESS = "192.168.77.1"
 
@@ -41,6 +42,26 @@ def lan():
             "announced": announced,
             "region": message.params[0],
         }
+
+
+def token():
+    pages = []
+    for _ in range(2):
+        with Daemon("--device", "none", "--lan") as daemon:
+            pages.append(daemon.page)
+            queries = {"none": "", "wrong": "?token=%C3%A9", "right": "?" + daemon.page.partition("?")[2]}
+            routes = {"/": None, "/live": None, "/sound": None, "/encode": b"junk", "/export/path": b""}
+            statuses = {
+                name: [
+                    daemon.ask(route + query, {"Accept": "text/html"}, body)[0]
+                    for route, body in routes.items()
+                ]
+                for name, query in queries.items()
+                if len(pages) == 2
+            }
+            has_code = daemon.banner.count("\n") > 25
+    mode = Path(HOME.name, "latentd/token").stat().st_mode & 0o777
+    return {"pages": pages, "statuses": statuses, "mode": mode, "has_code": has_code}
 
 
 async def _link():

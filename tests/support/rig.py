@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import http.client
 import json
 import os
 import re
@@ -11,7 +12,6 @@ import subprocess
 import sys
 import tempfile
 import time
-import urllib.request
 from collections import deque
 from pathlib import Path
 
@@ -214,6 +214,27 @@ class Listener:
         return {message.address: message.params for message in map(OscMessage, self.packets)}
 
 
+class FrozenPage:
+    """A WebSocket that can speak, and never reads."""
+
+    def __init__(self, url, route):
+        self.socket = socket.socket()
+        self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+        self.socket.settimeout(30)
+        self.socket.connect(("127.0.0.1", int(url.rpartition(":")[2])))
+        head = "Host: localhost\r\nUpgrade: websocket\r\nConnection: upgrade\r\nSec-WebSocket-Version: 13"
+        self.socket.sendall(
+            f"GET {route} HTTP/1.1\r\n{head}\r\nSec-WebSocket-Key: {'A' * 22}==\r\n\r\n".encode()
+        )
+        self.status = int(self.socket.recv(12)[9:])
+
+    def say(self, text):
+        self.socket.sendall(b"\x81\xff" + len(text).to_bytes(8) + bytes(4) + text.encode())
+
+    def close(self):
+        self.socket.close()
+
+
 class Daemon:
     """The real command, on free ports."""
 
@@ -256,18 +277,27 @@ class Daemon:
         wait_until(lambda: "latentd ready\n" in self.banner or self.process.poll() is not None, 90)
         assert self.process.poll() is None, self.log
         self.osc_port = int(re.search(r"UDP port (\d+)", self.banner)[1])
-        self.url = re.search(r"http://[^/]+", self.banner)[0]
+        self.page = re.search(r"http://\S+", self.banner)[0]
+        self.url = self.page.rpartition("/")[0]
         return self
 
-    def get(self, target, headers=()):
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with opener.open(
-            urllib.request.Request(self.url + target, headers=dict(headers)), timeout=10
-        ) as reply:
-            return json.loads(reply.read() or "null")
+    def ask(self, target, headers=(), body=None):
+        """The HTTP status and the reply. With a body, it is a POST."""
+        with contextlib.closing(
+            http.client.HTTPConnection(self.url.removeprefix("http://"), timeout=90)
+        ) as link:
+            link.request("GET" if body is None else "POST", target, body, dict(headers))
+            reply = link.getresponse()
+            return reply.status, reply.read()
 
-    def status(self, headers=()):
-        return self.get("/status", headers)
+    def websocket(self, route):
+        return contextlib.closing(FrozenPage(self.url, route))
+
+    def get(self, target):
+        return json.loads(self.ask(target)[1])
+
+    def status(self):
+        return self.get("/status")
 
     def wait_for(self, **wanted):
         """Returns the first status that has these values."""

@@ -44,13 +44,16 @@ def first_layout(features: np.ndarray, dims: int, seed: int) -> np.ndarray:
     return ((layout - layout.mean(axis=0)) / (layout.std(axis=0) + 1e-9)).astype(np.float32)
 
 
-def make_pad(latents: np.ndarray, features: np.ndarray, names: Sequence[str | None], seed: int) -> Pad:
+def make_pad(
+    latents: np.ndarray, features: np.ndarray, names: Sequence[str | None], levels_db: np.ndarray, seed: int
+) -> Pad:
     regions, labels = np.unique(_name_the_rest(latents, names, seed), return_inverse=True)
     spans = np.maximum(4 * latents.std(axis=0), 1e-3)
     return Pad(
         _spread_evenly(latents[:, :2], _describe(features)),
         latents,
         labels.astype(np.int32),
+        levels_db,
         spans,
         tuple(regions.tolist()),
     )

@@ -72,7 +72,9 @@ def train_model(folder: Path, plan: Plan, say: Callable[[str], None]) -> Model:
         )
 
     latents = np.asarray(objective.encode(weights, plan.dims, known)[0])
-    pad = make_pad(latents, known, [corpus.label_of(clip.path) for clip in clips[: len(known)]], plan.seed)
+    names = [corpus.label_of(clip.path) for clip in clips[: len(known)]]
+    levels_db = np.array([analysis.level_db for analysis in analyses[: len(known)]], np.float32)
+    pad = make_pad(latents, known, names, levels_db, plan.seed)
     facts: dict[str, int | float | str] = {
         "clips": len(clips),
         "steps": steps,

@@ -1,13 +1,11 @@
 """OSCQuery: the addresses, their ranges and their values as JSON, for hosts that build their own controls."""
 
-from collections.abc import Callable
 from typing import Any
 
 from aiohttp import web
 
-from latentd.daemon.feedback import State
 from latentd.mapping.addresses import PREFIX, addresses
-from latentd.mapping.knob import Stage
+from latentd.web.host import Host
 
 _EXTENSIONS = ("ACCESS", "DESCRIPTION", "RANGE", "VALUE")
 _ATTRIBUTES = ("FULL_PATH", "CONTENTS", "TYPE", *_EXTENSIONS)
@@ -15,12 +13,8 @@ _READ, _WRITE = 1, 2
 
 
 class OscQuery:
-    """`names` gives the models, paths or presets that there are."""
-
-    def __init__(
-        self, osc_port: int, stage: Stage, state: Callable[[], State], names: Callable[[str], list[str]]
-    ) -> None:
-        self._osc_port, self._stage, self._state, self._names = osc_port, stage, state, names
+    def __init__(self, osc_port: int, host: Host) -> None:
+        self._osc_port, self._host = osc_port, host
 
     async def answer(self, request: web.Request) -> web.Response:
         wanted = request.query_string
@@ -47,9 +41,9 @@ class OscQuery:
         return web.json_response({wanted: node[wanted]} if wanted in node else {})
 
     def _tree(self) -> dict[str, Any]:
-        pad, state = self._stage.pad, self._state()
+        pad, state = self._host.model.pad, self._host.osc_state()
         choices = {"chord": list(pad.regions)} | {
-            kind: self._names(kind) for kind in ("model", "path", "preset")
+            kind: self._host.names(kind) for kind in ("model", "path", "preset")
         }
         root: dict[str, Any] = {"FULL_PATH": "/", "ACCESS": 0}
         for address in addresses(pad.dims):

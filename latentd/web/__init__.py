@@ -1,0 +1,1 @@
+"""The HTTP port: the page and its sockets, `/status` and OSCQuery."""

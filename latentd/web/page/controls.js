@@ -1,0 +1,88 @@
+// The settings, built from the daemon's table, and the menus of models, paths and presets.
+
+import { byId, isPressed, make, setPressed, setText } from "./dom.js";
+import { play, watch } from "./live.js";
+
+const OF_PATH = ["tempo", "direction"];
+const HANDS_OFF_MS = 400; // While it is being moved, a fader does not jump to where latentd last knew it.
+const FORMS = {
+  glide: (seconds) => `${seconds.toFixed(2)} s`,
+  transpose: (semitones) => `${semitones > 0 ? "+" : ""}${Number(semitones.toFixed(1))}`,
+  tempo: (tempo) => tempo.toFixed(0),
+};
+const followers = new Map(); // Each takes the status.
+
+function fader({ name, about = "", low = 0, high = 1, curve = 1, whole = false }, read) {
+  const inSteps = whole || high - low > 100;
+  const [min, max, step] = inSteps ? [low, high, 1] : [0, 1, 0.005];
+  const input = make("input", { type: "range", id: `fader-${name}`, min, max, step });
+  const output = make("output", { "aria-hidden": true });
+  const show = (value) => {
+    input.value = inSteps ? value : ((value - low) / (high - low)) ** (1 / curve);
+    input.style.setProperty("--turn", `${(100 * (input.value - min)) / (max - min)}%`);
+    setText(output, FORMS[name]?.(value) ?? value.toFixed(2));
+    input.ariaValueText = output.textContent;
+  };
+  let movedAt = -Infinity;
+  input.addEventListener("input", () => {
+    const value = inSteps ? input.valueAsNumber : low + (high - low) * input.valueAsNumber ** curve;
+    movedAt = performance.now();
+    play(name, value);
+    show(value);
+  });
+  followers.set(name, (status) => performance.now() - movedAt > HANDS_OFF_MS && show(read(status) ?? low));
+  const words = name.replace("/", " ");
+  return make("div", { class: "row", title: about, "data-learn": words }, make("label", { for: input.id }, words), input, output);
+}
+
+function chooser({ name, about, choices }) {
+  const buttons = choices.map((choice) => make("button", {}, choice));
+  buttons.forEach((button) => button.addEventListener("click", () => play(name, button.textContent)));
+  followers.set(name, (status) => buttons.forEach((button) => setPressed(button, button.textContent === status[name])));
+  const attributes = { class: "row", role: "group", title: about, "aria-label": name, "data-learn": name };
+  return make("div", attributes, make("span", {}, name), ...buttons);
+}
+
+watch("parameters", (parameters) => {
+  const rows = (keep) =>
+    parameters
+      .filter(({ name }) => !byId(name) && OF_PATH.includes(name) === keep) // The switches have buttons already.
+      .map((each) => (each.choices.length ? chooser(each) : fader(each, (status) => status[each.name])));
+  byId("sound-controls").replaceChildren(...rows(false));
+  byId("path-controls").replaceChildren(...rows(true));
+});
+
+watch("model", ({ dims }) => {
+  const further = Array.from({ length: dims - 2 }, (_, at) => at + 2);
+  byId("axes").replaceChildren(
+    ...further.map((axis) => fader({ name: `axis/${axis + 1}` }, ({ position }) => position[axis])),
+  );
+});
+
+for (const name of ["transport", "gesture"]) {
+  const button = byId(name);
+  button.addEventListener("click", () => play(name, Number(!isPressed(button))));
+  followers.set(name, (status) => setPressed(button, status[name]));
+}
+
+// A menu's first entry shows what is playing, so that picking the same name again still loads it.
+for (const kind of ["model", "path", "preset"]) {
+  const [menu, current] = [byId(kind), make("option", { hidden: "" })];
+  menu.append(current);
+  menu.addEventListener("change", () => {
+    play(kind, menu.value);
+    current.selected = true;
+  });
+  followers.set(kind, (status) => setText(current, status[kind] ?? "recall…"));
+  watch("names", (names) => {
+    menu.replaceChildren(current, ...names[kind].map((name) => make("option", { value: name }, name)));
+    current.selected = true;
+  });
+}
+
+byId("presets").addEventListener("submit", (event) => {
+  event.preventDefault();
+  play("store", byId("preset-name").value.trim());
+});
+byId("panic").addEventListener("click", () => play("panic"));
+watch("status", (status) => followers.forEach((follow) => follow(status)));
