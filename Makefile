@@ -18,7 +18,7 @@ lint:
 	$(BIN)/lint-imports --no-cache
 
 test: lint
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 benchmarks:
 	@scripts/setup model

@@ -22,12 +22,13 @@ def region_name(shared: Shared, model: Model) -> str:
 
 
 def sound_status(shared: Shared, model: Model) -> dict[str, Any]:
+    position, settings = shared.position[: model.card.dims].copy(), shared.settings.tolist()
     timed_ms = 1000 * shared.block_s[: max(shared.counts[counts.BLOCKS], 1)].astype(float)
     return {
         "model": model.name,
-        "position": shared.position[: model.card.dims].round(6).tolist(),
+        "position": position.round(6).tolist(),
         "region": region_name(shared, model),
-        **{each.name: each.shown(float(shared.settings[each.index])) for each in PARAMETERS},
+        **{each.name: each.shown(value) for each, value in zip(PARAMETERS, settings, strict=True)},
         "step": shared.counts[counts.STEP],
         "voices": shared.counts[counts.VOICES],
         "blocks": shared.counts[counts.BLOCKS],

@@ -10,6 +10,7 @@ _N_KEPT = 192
 # Ticks and degree. Each fit is steadier than the one before it.
 _FITS = ((1, 0), (4, 1), (8, 1), (14, 1), (48, 2), (28, 1), (96, 2), (56, 1), (192, 2), (112, 1), (192, 1))
 _SURE_FROM = 4  # This fit and later ones foretell a tick better than the tick itself tells its time.
+_OWN_TEMPO_FROM = 3
 _AGREEMENT = 1.6  # Standard deviations
 _CALM_TICKS = 12
 _LEAST_JITTER_FRAMES = 0.5
@@ -62,4 +63,7 @@ class BeatFollower:
                     break
                 chosen = index
         self.tick_frame, self.tick_period = frame + estimates[chosen][0], estimates[chosen][1]
+        if chosen < _OWN_TEMPO_FROM:  # One tick that is held up must not pass for a leap in tempo.
+            gaps = sorted(np.diff(frames[-min(self._n_ticks, 8) :]).tolist())
+            self.tick_period = gaps[len(gaps) // 2]
         self._calm_ticks = self._calm_ticks + 1 if chosen >= _SURE_FROM or agreed else 0

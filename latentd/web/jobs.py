@@ -62,10 +62,13 @@ class Jobs:
             yield
         except UserError as error:
             raise web.HTTPBadRequest(text=str(error)) from error
+        except asyncio.CancelledError:  # The page has gone.
+            self.close()
+            raise
         except (TimeoutError, EOFError, OSError) as error:
             self.close()
             raise web.HTTPServiceUnavailable(
-                text="that took too long or went wrong; try a shorter one"
+                text="that was cut short: it took too long, or latentd is stopping"
             ) from error
         finally:
             self._busy = False

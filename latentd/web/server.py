@@ -54,7 +54,9 @@ async def serving(
             web.get("/{address:.*}", oscquery.answer),
         ]
     )
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.2, keepalive_timeout=30)
+    runner = web.AppRunner(
+        app, access_log=None, shutdown_timeout=0.2, keepalive_timeout=30, handler_cancellation=True
+    )
     await runner.setup()
     async with contextlib.AsyncExitStack() as cleanup:
         cleanup.push_async_callback(runner.cleanup)

@@ -22,7 +22,7 @@ from latentd.web import view
 from latentd.web.host import Host
 
 MAX_SOCKETS = 32
-MAX_MESSAGE_BYTES = 64 << 10
+MAX_MESSAGE_BYTES = 1 << 20
 _HEARTBEAT_S = 10.0
 _SEND_BUFFER_BYTES = 32 << 10
 _SOUND_POLL_S = 0.002

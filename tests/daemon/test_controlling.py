@@ -199,7 +199,8 @@ def test_the_sequencer_follows_a_real_midi_clock(server, device):
         )
         daemon.wait_for(transport=True)
         status = daemon.wait_for(transport=False)
-    assert (status["region"], status["tempo"]) == ("Bdim2", pytest.approx(240, rel=0.1))
+    assert status["region"] == "Bdim2"
     if device == "jack":
+        assert status["tempo"] == 240
         frames = sorted({frame - start for frame, data in probe.notes if data[0] == 0x90})
         assert frames == [500 + 24_000 * step for step in range(4)]

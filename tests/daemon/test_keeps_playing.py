@@ -129,8 +129,8 @@ def test_a_crashed_or_hung_audio_process_comes_back_with_its_state(number):
         probe.listen_to("latentd:out_")
         for address, value in (("chord", "Bdim2"), ("mode", "drone"), ("gain", 0.5), ("transpose", 2)):
             daemon.send(f"/latentd/{address}", value)
-        before = daemon.wait_for(transpose=2)
         daemon.play_for(1)
+        before = daemon.wait_for(transpose=2)
         daemon.audio_process().send_signal(number)
         daemon.wait_for(restarts=1, voices=1, **{name: before[name] for name in ("position", "mode", "gain")})
         daemon.play_for(0.3)

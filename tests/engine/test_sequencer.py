@@ -113,6 +113,11 @@ def test_when_the_clock_falls_silent_its_tempo_carries_on(run, engine):
     assert [frame for frame, _ in chords_out(engine)[-2:]] == pytest.approx([0.97 * RATE, 1.21 * RATE], abs=4)
 
 
+def test_one_late_tick_does_not_change_the_tempo(run, engine):
+    run("C3", clock((0, [0xFA]), *ticks(0.01, 0.295), (0.308, [0xF8]), (0.31, [0xF8])), 0.315)
+    assert engine.performer.settings[TEMPO.index] == pytest.approx(250, rel=0.05)
+
+
 def test_steps_stay_within_a_millisecond_of_a_jittery_clock_for_ten_minutes(model):
     errors = step_errors_ms(model, tick_times_s(600, lambda _: 120), 1)
     assert np.abs(errors).max().round(4) <= 1

@@ -69,7 +69,7 @@ class JackServer:
     """`synchronous` makes it wait for slow clients, so that a busy test machine loses no audio."""
 
     # JACK has room for only eight names, and frees a dead server's only when its name is used again.
-    name = f"latentd-test-{os.getuid()}"
+    name = f"latentd-test-{os.getuid()}{os.environ.get('PYTEST_XDIST_WORKER', '')}"
 
     def __init__(self, block_size=128, rate=48_000, synchronous=True):
         self.rate = rate

@@ -67,6 +67,9 @@ def test_pages_agree_with_each_other_and_with_osc_and_work_from_the_keyboard(bro
         expect(page.locator("#names .current")).to_have_text("G2")
         page.get_by_label("transpose").press("ArrowRight")
         expect(other.get_by_label("transpose")).to_have_value("1")
+        for name in ("thirds", "fifths"):
+            page.get_by_role("combobox", name="Path").press("ArrowDown")
+            daemon.wait_for(path=name)
         x, y = daemon.status()["position"]
         other.locator("#pad").press("Shift+ArrowUp")
         daemon.wait_for(position=pytest.approx([x, y + 0.01], abs=1e-5))
@@ -105,6 +108,11 @@ def test_a_path_is_drawn_looped_edited_and_downloaded(daemon, page, model):
         page.keyboard.press("Enter")
         if text == "H9":
             expect(page.locator("#notice")).to_contain_text("line 2: this model has no region 'H9'")
+    expect(page.get_by_text("3 steps, 3.5 beats")).to_be_visible()
+    press(page, "New path")
+    drag(page, place(model, "C4"))
+    expect(page.get_by_text("1 step, 1 beat")).to_be_visible()
+    press(page, "Undo")
     expect(page.get_by_text("3 steps, 3.5 beats")).to_be_visible()
     press(page, "Play")
     files = {}

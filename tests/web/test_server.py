@@ -46,11 +46,10 @@ def test_an_upload_past_the_limit_is_refused_before_it_is_read(daemon):
     ids=lambda text: text[:9],
 )
 def test_a_bad_message_closes_only_its_own_socket(daemon, text):
-    with daemon.websocket("/live") as page:
+    with daemon.websocket("/live") as page, contextlib.suppress(ConnectionError):
         page.say(text)
-        with contextlib.suppress(ConnectionError):
-            while page.socket.recv(1 << 16):
-                pass
+        while page.socket.recv(1 << 16):
+            pass
     with daemon.websocket("/live") as page:
         odd = [["xy", ["a"]], ["subscribe", [9]], ["store", ["../a"]], ["note", [1e300, 1]], ["", []]]
         page.say(json.dumps({"play": [*odd, ["xy", [len(text) % 7 / 8, 1]]]}))

@@ -15,8 +15,8 @@ let place, placedAt = -Infinity;
 
 addEventListener("keydown", (event) => {
   const { code, target } = event;
-  if (code === "Escape") return play("panic");
   if (event.ctrlKey || event.metaKey || event.altKey || target.matches("input:not([type])") || !shown.status) return;
+  if (code === "Escape") return play("panic");
   const isOnStage = target === document.body || target.closest("#stage");
   if (PIANO.includes(code)) {
     if (!event.repeat) hold(code, lowest + PIANO.indexOf(code));

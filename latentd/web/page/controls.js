@@ -69,11 +69,12 @@ for (const name of ["transport", "gesture"]) {
 for (const kind of ["model", "path", "preset"]) {
   const [menu, current] = [byId(kind), make("option", { hidden: "" })];
   menu.append(current);
-  menu.addEventListener("change", () => {
-    play(kind, menu.value);
-    current.selected = true;
+  menu.addEventListener("change", () => play(kind, menu.value));
+  for (const moment of ["pointerdown", "blur"]) menu.addEventListener(moment, () => (current.selected = true));
+  followers.set(kind, ({ [kind]: playing = "recall…" }) => {
+    if (playing !== current.textContent && playing !== menu.value) current.selected = true;
+    setText(current, playing);
   });
-  followers.set(kind, (status) => setText(current, status[kind] ?? "recall…"));
   watch("names", (names) => {
     menu.replaceChildren(current, ...names[kind].map((name) => make("option", { value: name }, name)));
     current.selected = true;

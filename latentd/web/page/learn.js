@@ -6,11 +6,14 @@ import { play, shown, watch } from "./live.js";
 const button = byId("learn");
 const controls = () => document.querySelectorAll("[data-learn]");
 
-button.addEventListener("click", () => {
-  setPressed(button, !isPressed(button));
-  document.body.classList.toggle("learning", isPressed(button));
-  if (!isPressed(button)) play("learn", "off");
-});
+function setLearning(isOn) {
+  setPressed(button, isOn);
+  document.body.classList.toggle("learning", isOn);
+  if (!isOn) play("learn", "off");
+}
+
+button.addEventListener("click", () => setLearning(!isPressed(button)));
+addEventListener("keydown", ({ code }) => code === "Escape" && isPressed(button) && setLearning(false));
 
 // Caught on the way down, so that the control itself does not move.
 for (const kind of ["pointerdown", "mousedown", "touchstart", "click", "keydown"]) {
@@ -24,7 +27,10 @@ for (const kind of ["pointerdown", "mousedown", "touchstart", "click", "keydown"
   addEventListener(kind, intercept, { capture: true, passive: false });
 }
 
+let asked = "off";
 watch("status", ({ learn }) => {
+  if (asked === "off" && learn !== "off") setLearning(true);
+  asked = learn;
   const idle = isPressed(button) ? "Click a control, and then turn a knob." : "";
   setText(byId("learn-hint"), learn === "off" ? idle : `Now move what is to drive ${learn}.`);
   if (!isPressed(button)) return;

@@ -2,6 +2,7 @@
 
 import { notify } from "./dom.js";
 
+const MAX_MESSAGE_BYTES = 1 << 20;
 const RETRY_MS = 500;
 const SILENCE_MS = 3000; // latentd speaks 30 times a second, and lost Wi-Fi closes nothing.
 
@@ -18,7 +19,9 @@ export function watch(section, watcher) {
 }
 
 export function request(body) {
-  if (socket?.readyState === WebSocket.OPEN) socket.send(JSON.stringify(body));
+  const text = JSON.stringify(body);
+  if (new Blob([text]).size > MAX_MESSAGE_BYTES) notify("That is too large to send from the page.");
+  else if (socket?.readyState === WebSocket.OPEN) socket.send(text);
 }
 
 // An OSC message, named without `/latentd/`.

@@ -105,6 +105,7 @@ function drawPath(pen) {
   pen.line(overlay.stroke, ACCENT, 3);
   const { transport, step } = shown.status;
   const isInHand = overlay.isDrawing ? shown.path.name === "drawn" : transport || byId("step-list").open;
+  byId("names").classList.toggle("lifted", isInHand && shown.path.name !== "drawn");
   if (!isInHand) return;
   const points = overlay.points ?? shown.path.points;
   pen.line(points.filter(Boolean), "#f5b84d99", 2);

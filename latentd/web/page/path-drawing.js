@@ -1,31 +1,56 @@
 // The Draw tool. A stroke becomes a step for each region that it crosses, and a step's handle can be dragged.
 
-import { byId, notify, setPressed } from "./dom.js";
-import { shown, watch } from "./live.js";
+import { byId, isPressed, notify, setPressed } from "./dom.js";
+import { play, shown, watch } from "./live.js";
 import { overlay, redraw, terrain } from "./pad.js";
 import { pointText, sendSteps } from "./path-editor.js";
 
 const GRAB_WITHIN = 0.035;
 const SHORTEST_VISIT = 0.05; // A stroke that only clips a corner did not mean that chord.
+const MAX_UNDO = 50;
 const distance = ([x, y], [u, v]) => Math.hypot(x - u, y - v);
 
-let isFresh = false; // The next stroke replaces the path. Later ones add to it.
+const versions = []; // The steps that the drawn path has had, with the present ones last
 let grabbed = -1;
 
-byId("draw").addEventListener("click", () => {
-  isFresh = overlay.isDrawing = !overlay.isDrawing;
-  setPressed(byId("draw"), overlay.isDrawing);
-  if (overlay.isDrawing) notify("Draw through some chords. Then add more, or drag a step.");
+// A stroke adds to the drawn path. It never changes any other.
+const startsAfresh = () => isPressed(byId("new-path")) || shown.path.name !== "drawn";
+
+function setDrawing(isDrawing) {
+  overlay.isDrawing = isDrawing;
+  setPressed(byId("draw"), isDrawing);
+  byId("draw-tools").hidden = !isDrawing;
+  if (isDrawing && shown.status.gesture) play("gesture", 0);
+  if (isDrawing) notify("Draw through some chords. Then add more, or drag a step.");
   redraw();
+}
+
+byId("draw").addEventListener("click", () => setDrawing(!overlay.isDrawing));
+byId("new-path").addEventListener("click", ({ target }) => setPressed(target, !isPressed(target)));
+byId("undo").addEventListener("click", () => {
+  versions.pop();
+  sendSteps(JSON.parse(versions.at(-1)));
 });
-watch("path", () => (overlay.points = null));
+
+let wasRecording = false;
+watch("status", ({ gesture }) => {
+  if (gesture && !wasRecording) setDrawing(false);
+  wasRecording = gesture;
+});
+
+watch("path", ({ name, steps }) => {
+  overlay.points = null;
+  if (name === "drawn" && steps && JSON.stringify(steps) !== versions.at(-1)) versions.push(JSON.stringify(steps));
+  versions.splice(0, versions.length - MAX_UNDO);
+  byId("undo").disabled = versions.length < 2;
+});
 
 export const drawing = {
   isHeard: () => !shown.status.transport,
 
   begin(point) {
-    const { name, steps, points } = shown.path;
-    grabbed = steps && name === "drawn" ? points.findIndex((each) => each && distance(each, point) < GRAB_WITHIN) : -1;
+    const { steps, points } = shown.path;
+    grabbed = steps && !startsAfresh() ? points.findIndex((each) => each && distance(each, point) < GRAB_WITHIN) : -1;
     this.extend(point);
   },
 
@@ -35,11 +60,13 @@ export const drawing = {
   },
 
   end() {
-    const steps = isFresh && grabbed < 0 ? [] : [...(shown.path.steps ?? [])];
+    const steps = startsAfresh() ? [] : shown.path.steps?.slice();
     if (grabbed >= 0) steps[grabbed] = steps[grabbed].with(0, pointText(overlay.points[grabbed]));
-    steps.push(...middlesOfVisits(overlay.stroke).map((point) => [pointText(point), "1", "step"]));
-    if (steps.length) sendSteps(steps, true);
-    [isFresh, grabbed, overlay.stroke] = [false, -1, []];
+    steps?.push(...middlesOfVisits(overlay.stroke).map((point) => [pointText(point), "1", "step"]));
+    if (steps?.length) sendSteps(steps, true);
+    if (!steps) notify("This path is too long to edit here. Press New path to draw another.");
+    setPressed(byId("new-path"), false);
+    [grabbed, overlay.stroke] = [-1, []];
   },
 };
 

@@ -15,10 +15,15 @@ export function sendSteps(steps, start = false) {
 
 const typedSteps = () => [...list.children].map((row) => [...row.querySelectorAll("input, select")].map(({ value }) => value));
 
+const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
 function makeRow(number) {
   const motions = ["step", "glide", "drag"].map((motion) => make("option", {}, motion));
   const remove = make("button", { "aria-label": `Remove step ${number}` }, "×");
-  remove.addEventListener("click", () => sendSteps(typedSteps().toSpliced(number - 1, 1)));
+  remove.addEventListener("click", () => {
+    if (number === list.children.length) byId("add-step").focus();
+    sendSteps(shown.path.steps.toSpliced(number - 1, 1));
+  });
   return make(
     "li",
     {},
@@ -32,7 +37,7 @@ function makeRow(number) {
 
 // Rows are kept, so that the focus stays where it is, and so does what is being typed.
 watch("path", ({ steps, points, length, beats }) => {
-  const summary = `${length} steps, ${Number(beats.toFixed(2))} beats`;
+  const summary = `${counted(length, "step")}, ${counted(Number(beats.toFixed(2)), "beat")}`;
   setText(byId("path-summary"), steps ? summary : `${summary}: edit it as a path file`);
   byId("add-step").hidden = !steps;
   while (list.children.length > (steps?.length ?? 0)) list.lastChild.remove();
@@ -51,10 +56,13 @@ watch("status", ({ step }) => {
   [...list.children].forEach((row, index) => row.classList.toggle("current", index === step));
 });
 
-list.addEventListener("change", () => sendSteps(typedSteps()));
+list.addEventListener("change", ({ target }) => {
+  target.value = target.value.trim() || target.dataset.known;
+  sendSteps(typedSteps());
+});
 byId("step-list").addEventListener("toggle", redraw);
 byId("add-step").addEventListener("click", () => {
-  sendSteps([...typedSteps(), [pointText(shown.status.position), "1", "step"]]);
+  sendSteps([...shown.path.steps, [pointText(shown.status.position), "1", "step"]]);
 });
 
 for (const button of document.querySelectorAll("[data-export]")) {

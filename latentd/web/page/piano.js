@@ -15,7 +15,7 @@ export function hold(holder, note) {
   if (note === undefined) held.delete(holder);
   else held.set(holder, note);
   for (const [each, velocity] of [[before, 0], [note, VELOCITY]]) {
-    if (each === undefined) continue;
+    if (each === undefined || (!velocity && [...held.values()].includes(each))) continue;
     play("note", each, velocity);
     keys.get(each)?.classList.toggle("down", velocity > 0);
   }

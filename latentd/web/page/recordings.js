@@ -5,14 +5,14 @@ import { post, request, shown, watch } from "./live.js";
 import { overlay, redraw } from "./pad.js";
 import { listenIfOnlyOutput } from "./sound.js";
 
-const MAX_BYTES = { recording: 32 << 20, path: 48 << 10 };
+const MAX_BYTES = { recording: 32 << 20, path: 512 << 10 };
 const original = new Audio();
 let z;
 
 async function take(file) {
   const kind = /\.(path|txt)$/i.test(file.name) ? "path" : "recording";
   if (file.size > MAX_BYTES[kind]) throw new Error(`it is over the page's limit of ${MAX_BYTES[kind] >> 10} kB`);
-  if (kind === "path") return request({ path: await file.text() });
+  if (kind === "path") return request({ path: await file.text(), start: true });
   notify(`Listening to ${file.name}…`);
   const found = await (await post("encode", file)).json();
   URL.revokeObjectURL(original.src);
@@ -27,7 +27,7 @@ async function take(file) {
 function hearModel() {
   original.pause();
   listenIfOnlyOutput();
-  request({ play: [["z", z], ...(shown.status.mode === "drone" ? [] : [["strike", []]])] });
+  request({ play: [["transport", [0]], ["z", z], ...(shown.status.mode === "drone" ? [] : [["strike", []]])] });
 }
 
 async function open(file) {
