@@ -73,6 +73,6 @@ def count_gaps(port_pattern):
     client.set_process_callback(lambda _: heard.append((client.last_frame_time, port.get_array()[0])))
     with client:
         client.connect(client.get_ports(port_pattern, is_audio=True, is_output=True)[0], port)
-        time.sleep(SECONDS + 2)
+        time.sleep(SECONDS + 4)  # A client that leaves during the flood would cause xruns of its own.
     frames, samples = np.array(heard[750:]).T
     return int(np.sum((np.diff(frames) != 128) | (np.diff(samples) == 0) & (samples[1:] != 0)))

@@ -19,6 +19,7 @@ for command in (
     training.dataset,
     training.train,
     training.evaluate,
+    training.draw,
     patch,
     bench,
 ):

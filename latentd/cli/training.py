@@ -1,4 +1,4 @@
-"""`latentd dataset`, `train` and `eval`: the only commands that reach into latentd_train."""
+"""`latentd dataset`, `train`, `eval` and `map`: the only commands that reach into latentd_train."""
 
 import json
 import shlex
@@ -46,6 +46,12 @@ def dataset(recipe: str, output: Path, soundfont: Path | None, takes: int, seed:
     "--held-out", type=click.FloatRange(0, 0.5), default=0.1, help="Share of clips kept back to score on."
 )
 @click.option("--seed", type=_SEED, default=0)
+@click.option("--slice", "slices", is_flag=True, help="Cut each recording at its onsets.")
+@click.option(
+    "--max-seconds", type=click.FloatRange(0.1, 30), default=30.0, help="Of each sound, from its onset."
+)
+@click.option("--layout-from", metavar="OLD", help="Keep sounds where this model has them on the pad.")
+@click.option("--resume", is_flag=True, help="Go on with a run that was stopped.")
 @common.backend_option
 @common.force_option
 def train(
@@ -56,22 +62,42 @@ def train(
     steps: int | None,
     held_out: float,
     seed: int,
+    slices: bool,
+    max_seconds: float,
+    layout_from: str | None,
+    resume: bool,
     backend: str,
     force: bool,
 ) -> None:
     """Train a model on a folder of sounds."""
     common.check_output(output, force)
-    if not beta + held_out >= 0:
-        raise UserError("--beta and --held-out must be numbers")
+    if not beta + held_out + max_seconds >= 0:
+        raise UserError("--beta, --held-out and --max-seconds must be numbers")
+    checkpoint = output.with_name(f"{output.name}.checkpoint")
+    if checkpoint.exists() and not (resume or force):
+        raise UserError(
+            f"{checkpoint} holds a run that was stopped; pass --resume, or --force to start again"
+        )
+    if resume and not checkpoint.exists():
+        _say(f"There is no {checkpoint}, so training starts from the beginning")
     backends.prepare_jax(backend)
     from latentd.model.file import write_model
+    from latentd.model.library import load_model
+    from latentd_train.clips import Cutting
     from latentd_train.training import Plan, train_model
 
     if backend == "gpu":
         backends.require_gpu()
     elif backend == "auto" and backends.has_nvidia_card() and not backends.find_gpu():
         _say(backends.why_no_gpu())
-    write_model(train_model(folder, Plan(dims, beta, steps, held_out, seed), _say), output)
+    old = load_model(layout_from) if layout_from else None
+    plan = Plan(dims, beta, steps, held_out, seed, Cutting(max_seconds, slices), old, checkpoint, resume)
+    try:
+        write_model(train_model(folder, plan, _say), output)
+    except KeyboardInterrupt:
+        _say("Stopped. To go on, add --resume to the same command.")
+        raise
+    checkpoint.unlink(missing_ok=True)
     click.echo("Play it with:")
     click.echo(shlex.join(["latentd", "--model", str(output if output.suffix else output.absolute())]))
 
@@ -80,18 +106,47 @@ def train(
 @common.model_option
 @click.argument("folder", type=common.FOLDER)
 @common.json_option
-def evaluate(model: str, folder: Path, as_json: bool) -> None:
+@click.option(
+    "--report", type=common.NEW_FOLDER, help="Gets a page with spectrograms and audio side by side."
+)
+@common.force_option
+def evaluate(model: str, folder: Path, as_json: bool, report: Path | None, force: bool) -> None:
     """Measure fidelity and map quality on a folder."""
+    if report:
+        common.check_output(report / "index.html", force)
+        if not force and report.exists() and any(report.iterdir()):
+            raise UserError(f"{report} is not empty; choose a new folder, or pass --force")
     instrument = load_instrument(model)
     from latentd_train.corpus import find_recordings
-    from latentd_train.evaluation import map_quality, score
+    from latentd_train.evaluation import map_quality, score_each, summarise
 
-    figures = score(instrument, find_recordings(folder), _say) | map_quality(instrument.model)
+    scored = score_each(instrument, find_recordings(folder), _say)
+    figures = summarise(instrument, scored) | map_quality(instrument.model)
+    if report:
+        from latentd_train.report import write_report
+
+        write_report(instrument, scored, figures, report)
     if as_json:
         click.echo(json.dumps(figures, indent=2))
         return
     for name, value in figures.items():
         click.echo(f"{name.replace('_', ' '):24} {value:g}")
+
+
+@click.command("map")
+@common.model_option
+@click.option("--raw", is_flag=True, help="Draw the latent space itself, and not the pad.")
+@click.option("-o", "--output", type=common.NEW_FILE, required=True, help="A .png or .svg file.")
+@common.force_option
+def draw(model: str, raw: bool, output: Path, force: bool) -> None:
+    """Draw a model's pad, with its regions and training clips."""
+    if output.suffix.lower() not in (".png", ".svg"):
+        raise UserError(f"{output} needs the ending .png or .svg")
+    common.check_output(output, force)
+    from latentd.model.library import load_model
+    from latentd_train.drawing import draw_map
+
+    draw_map(load_model(model), raw, output)
 
 
 def _say(line: str) -> None:

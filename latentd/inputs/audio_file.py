@@ -15,16 +15,16 @@ _SHORTEST_S = 0.01
 _SILENCE = 1e-5
 
 
-def read_recording(path: Path) -> tuple[np.ndarray, int]:
+def read_recording(path: Path, max_seconds: float = MAX_SECONDS) -> tuple[np.ndarray, int]:
     """Mono float32 samples and their rate."""
     with path.open("rb") as raw:
-        return decode_recording(raw, str(path))
+        return decode_recording(raw, str(path), max_seconds)
 
 
-def decode_recording(raw: BinaryIO, name: str) -> tuple[np.ndarray, int]:
+def decode_recording(raw: BinaryIO, name: str, max_seconds: float = MAX_SECONDS) -> tuple[np.ndarray, int]:
     try:
         with soundfile.SoundFile(raw) as file:
-            n_frames = min(MAX_SECONDS * file.samplerate, MAX_SAMPLES // file.channels)
+            n_frames = min(round(max_seconds * file.samplerate), MAX_SAMPLES // file.channels)
             samples, sample_rate = file.read(n_frames, "float32"), file.samplerate
     except soundfile.LibsndfileError as error:
         raise UserError(f"{name} cannot be read as audio ({error.error_string}); save it as WAV") from error

@@ -32,6 +32,11 @@ def region_colours(pad: Pad) -> list[Colour]:
     return colours
 
 
+def loudness(pad: Pad) -> np.ndarray:
+    """[sound] from 0 for the softest to 1 for the loudest."""
+    return (pad.levels_db - pad.levels_db.min()) / max(np.ptp(pad.levels_db), 1)
+
+
 def label_places(pad: Pad) -> list[tuple[float, float]]:
     """The middle of each region, or a sound in it if it bends around its middle."""
     places = []

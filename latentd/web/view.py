@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from latentd.model.file import Model
-from latentd.model.pad_picture import label_places, region_colours
+from latentd.model.pad_picture import label_places, loudness, region_colours
 from latentd.parameters import PARAMETERS
 from latentd.paths.path import PadPath
 from latentd.paths.text import step_words
@@ -62,13 +62,12 @@ class View:
 def _picture(model: Model) -> dict[str, Any]:
     pad = model.pad
     regions = zip(pad.regions, region_colours(pad), label_places(pad), strict=True)
-    loudness = (pad.levels_db - pad.levels_db.min()) / max(np.ptp(pad.levels_db), 1)
     return {
         "name": model.name,
         "dims": pad.dims,
         "credit": model.card.credit,
         "regions": [{"name": name, "colour": colour, "at": at} for name, colour, at in regions],
-        "clips": np.c_[pad.points, pad.labels, loudness].astype(float).round(4).tolist(),
+        "clips": np.c_[pad.points, pad.labels, loudness(pad)].astype(float).round(4).tolist(),
     }
 
 

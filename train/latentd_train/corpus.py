@@ -15,6 +15,12 @@ from latentd.inputs.audio_file import SUFFIXES
 SOURCE_FILE = "source.json"
 _MAX_SOURCE_BYTES = 1 << 16
 _PAPER_NAME = re.compile(r"[^_]+_([^_]+)_(?:[fmp]|ff|mf|mp|pp)_\d+", re.IGNORECASE)
+# The authors' later set, as in `piano_3_Af_d_m_45`: octave, root, quality, dynamic and take
+_LATER_NAME = re.compile(r"[^_]+_(\d)_([A-G])([nf])_([jnda])_[fmp]_\d+")
+_LATER_WORDS = {"n": "", "f": "b"}, {"j": "", "n": "m", "d": "dim", "a": "aug"}
+_NSYNTH_NAME = re.compile(r"([a-z_]+)_(?:acoustic|electronic|synthetic)_\d{3}-\d{3}-\d{3}")
+# libsndfile may not read these. They are sounds all the same, so their being skipped is said.
+_OTHER_SUFFIXES = {".m4a", ".aac", ".opus", ".wma", ".wv"}
 
 Result = TypeVar("Result")
 
@@ -29,7 +35,7 @@ def find_recordings(folder: Path) -> list[Path]:
     found = sorted(
         path
         for path in folder.rglob("*")
-        if path.suffix.lower() in SUFFIXES
+        if path.suffix.lower() in SUFFIXES | _OTHER_SUFFIXES
         and path.is_file()
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
     )
@@ -40,7 +46,10 @@ def find_recordings(folder: Path) -> list[Path]:
 
 def label_of(path: Path) -> str | None:
     """The region in a name like `piano_Am2_f_0`."""
-    match = _PAPER_NAME.fullmatch(unicodedata.normalize("NFC", path.stem))
+    stem = unicodedata.normalize("NFC", path.stem)
+    if later := _LATER_NAME.fullmatch(stem):
+        return f"{later[2]}{_LATER_WORDS[0][later[3]]}{_LATER_WORDS[1][later[4]]}@{later[1]}"
+    match = _PAPER_NAME.fullmatch(stem) or _NSYNTH_NAME.fullmatch(stem)
     return match[1][:80] if match and match[1].isprintable() else None
 
 

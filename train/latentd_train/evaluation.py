@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import scipy.ndimage
@@ -17,19 +18,35 @@ from latentd_train.metrics import Errors, compare
 _GRID = 32
 
 
-def score(instrument: Instrument, paths: Sequence[Path], say: Callable[[str], None]) -> dict[str, float]:
-    def score_one(path: Path) -> tuple[Errors, str | None, str]:
-        samples, sample_rate = read_recording(path)
-        encoding = instrument.encode(samples, sample_rate)
-        decoded = instrument.reconstruct(encoding.z, LENGTH_S, sample_rate).mean(axis=1)
-        return compare(samples, sample_rate, decoded, sample_rate), label_of(path), encoding.region
+class Scored(NamedTuple):
+    path: Path
+    errors: Errors
+    region: str  # Where it lands
+
+
+def round_trip(instrument: Instrument, path: Path) -> tuple[np.ndarray, np.ndarray, int, str]:
+    """A recording and the model's version, both mono; their rate; and its region."""
+    samples, sample_rate = read_recording(path)
+    encoding = instrument.encode(samples, sample_rate)
+    decoded = instrument.reconstruct(encoding.z, LENGTH_S, sample_rate).mean(axis=1)
+    return samples, decoded, sample_rate, encoding.region
+
+
+def score_each(instrument: Instrument, paths: Sequence[Path], say: Callable[[str], None]) -> list[Scored]:
+    def score_one(path: Path) -> Scored:
+        samples, decoded, sample_rate, region = round_trip(instrument, path)
+        return Scored(path, compare(samples, sample_rate, decoded, sample_rate), region)
 
     results = list(
         without_failures((attempt(score_one, path) for path in track(paths, len(paths), "Scoring")), say)
     )
     if not results:
         raise UserError("none of the recordings could be read")
-    mel_db, level_db, attack_db = np.array([errors for errors, _, _ in results]).T
+    return results
+
+
+def summarise(instrument: Instrument, results: Sequence[Scored]) -> dict[str, float]:
+    mel_db, level_db, attack_db = np.array([each.errors for each in results]).T
     figures = {
         "clips": len(results),
         "mel_error_db": mel_db.mean(),
@@ -37,7 +54,9 @@ def score(instrument: Instrument, paths: Sequence[Path], say: Callable[[str], No
         "median_level_error_db": np.median(level_db),
         "median_attack_error_db": np.median(attack_db),
     }
-    if right := [label == region for _, label, region in results if label in instrument.regions]:
+    if right := [
+        label_of(path) == region for path, _, region in results if label_of(path) in instrument.regions
+    ]:
         figures["right_region"] = np.mean(right)
     return {name: value if name == "clips" else round(float(value), 3) for name, value in figures.items()}
 

@@ -13,6 +13,7 @@ from latentd.model.file import Weights
 from latentd.model.networks import Decoder, Encoder
 from latentd.parameters import MAX_AXES
 from latentd_train import objective
+from latentd_train.checkpoint import Checkpoint
 from latentd_train.slots import Examples
 
 STEPS_PER_CALL = 100
@@ -32,6 +33,7 @@ def fit(
     n_steps: int,
     seed: int,
     report: Callable[[int, objective.Terms], None],
+    checkpoint: Checkpoint | None,
 ) -> Weights:
     """`layout` is where the first clips should lie at the start. `report` hears of the steps done."""
     dims = layout.shape[1]
@@ -78,10 +80,13 @@ def fit(
         return carry, jax.tree.map(jnp.mean, terms)
 
     carry = weights, jax.jit(optimiser.init)(weights)
-    for done in range(STEPS_PER_CALL, n_steps + STEPS_PER_CALL, STEPS_PER_CALL):
+    carry, resumed = checkpoint.restore(carry) if checkpoint else (carry, 0)
+    for done in range(resumed + STEPS_PER_CALL, n_steps + STEPS_PER_CALL, STEPS_PER_CALL):
         carry, terms = run(carry, data, jax.random.fold_in(key, done))
         if not np.isfinite(terms).all():
             raise UserError(f"training diverged by step {done}; try another --seed or a smaller --beta")
+        if checkpoint and done < n_steps:
+            checkpoint.save_now_and_then(carry, done)
         report(done, terms)
     return jax.device_get(carry[0])
 

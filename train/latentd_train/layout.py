@@ -20,11 +20,13 @@ _SPREAD = 0.6
 _ROUNDING_STEPS = 20
 
 
-def first_layout(features: np.ndarray, dims: int, seed: int) -> np.ndarray:
+def first_layout(features: np.ndarray, dims: int, seed: int, old_places: np.ndarray | None) -> np.ndarray:
     """[clip, dims] with similar sounds together. From a random start, a 2-D VAE tears chords apart."""
     described = _describe(features)
     layout = np.zeros((len(features), dims))
-    if len(features) >= 8:
+    if old_places is not None:
+        layout[:, :2] = _nearest_even_points(old_places)
+    elif len(features) >= 8:
         perplexity = min(30, len(features) / 4)
         layout[:, :2] = sklearn.manifold.TSNE(perplexity=perplexity, random_state=seed).fit_transform(
             described
@@ -45,12 +47,19 @@ def first_layout(features: np.ndarray, dims: int, seed: int) -> np.ndarray:
 
 
 def make_pad(
-    latents: np.ndarray, features: np.ndarray, names: Sequence[str | None], levels_db: np.ndarray, seed: int
+    latents: np.ndarray,
+    features: np.ndarray,
+    names: Sequence[str | None],
+    levels_db: np.ndarray,
+    seed: int,
+    old_places: np.ndarray | None,
 ) -> Pad:
     regions, labels = np.unique(_name_the_rest(latents, names, seed), return_inverse=True)
     spans = np.maximum(4 * latents.std(axis=0), 1e-3)
     return Pad(
-        _spread_evenly(latents[:, :2], _describe(features)),
+        _spread_evenly(latents[:, :2], _describe(features))
+        if old_places is None
+        else _nearest_even_points(old_places),
         latents,
         labels.astype(np.int32),
         levels_db,
@@ -67,7 +76,6 @@ def _describe(features: np.ndarray) -> np.ndarray:
 
 def _spread_evenly(plane: np.ndarray, described: np.ndarray) -> np.ndarray:
     """Gives every clip the same area of the unit square, by optimal transport."""
-    points = _even_points(len(plane))
     goals = 0.5 + 0.29 * (plane - plane.mean(axis=0)) / (plane.std(axis=0) + 1e-9)
     n_alike = int(np.clip(len(plane) // 12, 1, 30))
     alike = sklearn.neighbors.kneighbors_graph(described, n_alike, include_self=True)
@@ -76,9 +84,14 @@ def _spread_evenly(plane: np.ndarray, described: np.ndarray) -> np.ndarray:
     own_offsets = goals - alike @ goals
     # Transport alone leaves thin strips. Pulling alike clips together rounds them into patches to aim at.
     for _ in range(_ROUNDING_STEPS):
-        placed = points[scipy.optimize.linear_sum_assignment(goals @ points.T, maximize=True)[1]]
+        placed = _nearest_even_points(goals)
         goals = alike @ (alike @ (alike @ placed)) + 0.05 * own_offsets
     return placed
+
+
+def _nearest_even_points(goals: np.ndarray) -> np.ndarray:
+    points = _even_points(len(goals))
+    return points[scipy.optimize.linear_sum_assignment(goals @ points.T, maximize=True)[1]]
 
 
 def _even_points(count: int) -> np.ndarray:

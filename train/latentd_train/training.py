@@ -1,11 +1,8 @@
 """From a folder of sounds to a model."""
 
 import dataclasses
-import os
 import statistics
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,13 +10,13 @@ import jax
 import numpy as np
 
 from latentd.errors import UserError
-from latentd.inputs.audio_file import read_recording
 from latentd.instrument import Instrument
 from latentd.model.file import Card, Model
-from latentd.progress import progress_bars, track
+from latentd.progress import progress_bars
 from latentd_train import corpus, objective
-from latentd_train.analysis import Analysis, analyse
-from latentd_train.evaluation import score
+from latentd_train.checkpoint import Checkpoint
+from latentd_train.clips import Cutting, analyse_files
+from latentd_train.evaluation import score_each, summarise
 from latentd_train.fit import fit
 from latentd_train.layout import first_layout, make_pad
 from latentd_train.slots import choose_slots, make_examples
@@ -34,20 +31,18 @@ class Plan(NamedTuple):
     steps: int | None = None
     held_out: float = 0.1
     seed: int = 0
-
-
-class _Clip(NamedTuple):
-    path: Path
-    sample_rate: int
-    analysis: Analysis
+    cutting: Cutting = Cutting()
+    layout_from: Model | None = None
+    checkpoint: Path | None = None
+    resume: bool = False
 
 
 def train_model(folder: Path, plan: Plan, say: Callable[[str], None]) -> Model:
     source, paths = corpus.read_source(folder), corpus.find_recordings(folder)
-    held_out = corpus.hold_out(paths, plan.held_out, plan.seed)
-    clips = _analyse_all([path for path in paths if path not in held_out], say)
+    held_out = set() if plan.cutting.slices else corpus.hold_out(paths, plan.held_out, plan.seed)
+    clips = analyse_files([path for path in paths if path not in held_out], plan.cutting, say)
     if len(clips) < 2:
-        raise UserError(f"training needs at least 2 readable recordings, and {folder} has {len(clips)}")
+        raise UserError(f"training needs at least 2 sounds, and {folder} has {len(clips)}; try --slice")
     clips = [clips[index] for index in np.random.default_rng(plan.seed).permutation(len(clips))]
     analyses = [clip.analysis for clip in clips]
     slot_hz = choose_slots(analyses)
@@ -56,6 +51,11 @@ def train_model(folder: Path, plan: Plan, say: Callable[[str], None]) -> Model:
     steps = plan.steps or min(2000 + 36 * len(clips), 16_000)
     backend = jax.default_backend().upper()
     say(f"Training on {len(clips)} clips, with {len(held_out)} held out: {steps} steps on the {backend}")
+
+    old_places = _places_on(plan.layout_from, known) if plan.layout_from else None
+    layout = first_layout(known, plan.dims, plan.seed, old_places)
+    inputs = examples, old_places, plan.dims, plan.beta, steps, plan.seed
+    checkpoint = Checkpoint(plan.checkpoint, plan.resume, inputs) if plan.checkpoint else None
 
     last: list[objective.Terms] = []
     with progress_bars() as bars:
@@ -67,14 +67,12 @@ def train_model(folder: Path, plan: Plan, say: Callable[[str], None]) -> Model:
                 task, completed=done, note=f"reconstruction {terms.reconstruction:.1f}, KL {terms.kl:.1f}"
             )
 
-        weights = fit(
-            examples, first_layout(known, plan.dims, plan.seed), plan.beta, steps, plan.seed, report
-        )
+        weights = fit(examples, layout, plan.beta, steps, plan.seed, report, checkpoint)
 
     latents = np.asarray(objective.encode(weights, plan.dims, known)[0])
     names = [corpus.label_of(clip.path) for clip in clips[: len(known)]]
     levels_db = np.array([analysis.level_db for analysis in analyses[: len(known)]], np.float32)
-    pad = make_pad(latents, known, names, levels_db, plan.seed)
+    pad = make_pad(latents, known, names, levels_db, plan.seed, old_places)
     facts: dict[str, int | float | str] = {
         "clips": len(clips),
         "steps": steps,
@@ -94,22 +92,17 @@ def train_model(folder: Path, plan: Plan, say: Callable[[str], None]) -> Model:
     return _with_scores(model, sorted(held_out), say)
 
 
-def _analyse_all(paths: Sequence[Path], say: Callable[[str], None]) -> list[_Clip]:
-    def analyse_one(path: Path) -> _Clip:
-        samples, sample_rate = read_recording(path)
-        return _Clip(path, sample_rate, analyse(samples, sample_rate))
-
-    pool = ThreadPoolExecutor(os.cpu_count())  # The FFTs and sparse products release the GIL.
-    try:
-        results = pool.map(partial(corpus.attempt, analyse_one), paths)
-        return list(corpus.without_failures(track(results, len(paths), "Analysing"), say))
-    finally:
-        pool.shutdown(cancel_futures=True)
+def _places_on(old: Model, features: np.ndarray) -> np.ndarray:
+    latents = np.asarray(objective.encode({"encoder": old.encoder}, old.card.dims, features)[0])
+    return np.array([old.pad.place(z)[0][:2] for z in latents])
 
 
 def _with_scores(model: Model, held_out: Sequence[Path], say: Callable[[str], None]) -> Model:
     try:
-        figures = score(Instrument(model), held_out[:: len(held_out) // _MAX_SCORED + 1], say)
+        instrument = Instrument(model)
+        figures = summarise(
+            instrument, score_each(instrument, held_out[:: len(held_out) // _MAX_SCORED + 1], say)
+        )
     except UserError:  # There is no readable clip to score on, which is no reason to lose the model.
         return model
     say(f"Held out: mel error {figures['mel_error_db']:.2f} dB on {figures['clips']} clips")
