@@ -1,5 +1,6 @@
 """Trains on takes 0 to 7 of the paper's recordings with the default settings, and scores take 8."""
 
+import os
 import tempfile
 from pathlib import Path
 
@@ -16,6 +17,7 @@ def main(options):
             for path in options.data.resolve().glob(f"piano_*_{takes}.*"):
                 Path(scratch, name, path.name).symlink_to(path)
         for seed in range(3):
+            os.environ["XDG_CACHE_HOME"] = str(Path(scratch, f"cache-{seed}"))  # So that analysis counts
             model = Path(scratch, f"{seed}.safetensors")
             seconds, megabytes = timed(LATENTD, "train", Path(scratch, "train"), "--seed", seed, "-o", model)
             figures = run("eval", "--model", model, Path(scratch, "test"), "--json").stdout
