@@ -178,8 +178,13 @@ class Daemon:
             cleanup.callback((await asyncio.start_server(connections.serve, sock=tcp)).close)
 
     async def _once_ready(self, job: Callable[[], Any]) -> None:
-        await self._ready.wait()
-        await job()
+        """A fault in something that only assists is no reason to stop the sound."""
+        while await self._ready.wait():
+            try:
+                await job()
+            except Exception:
+                log.exception("this is a fault in latentd; playing goes on")
+                await asyncio.sleep(_HOUSEKEEPING_S)
 
     def _on_playing(self, playing: Playing) -> None:
         options = self._options

@@ -19,19 +19,13 @@ log = logging.getLogger(__name__)
 REMEMBER_EVERY_S = 2.0
 _MAX_WAITING = 16
 _HAND_OVER_S = 0.15  # The audio process takes up to this long to hand over a new gesture.
-_SETTLE_S = (
-    0.05  # However fast commands come, they leave time for playing, and each sees the last one's result.
-)
+_SETTLE_S = 0.05  # So that commands leave time for playing, and each sees the last one's result
 
 
 class Librarian:
     def __init__(self, options: Options, shelf: Shelf, supervisor: Supervisor, shared: Shared) -> None:
-        self._folder, self._shelf, self._supervisor, self._shared = (
-            options.preset_dir,
-            shelf,
-            supervisor,
-            shared,
-        )
+        self._folder, self._shelf = options.preset_dir, shelf
+        self._supervisor, self._shared = supervisor, shared
         self._waiting: dict[object, Command] = {}
         self._asked = asyncio.Event()
         self._stored_path: tuple[PadPath, StoredPath] | None = None
@@ -79,9 +73,7 @@ class Librarian:
     async def _carry_out(self, command: Command) -> None:
         if command.name == "store":
             playing, name = self._supervisor.playing, str(command.argument)
-            await asyncio.sleep(
-                playing.delay_s if playing else 0
-            )  # Until the events before it have been played
+            await asyncio.sleep(playing.delay_s if playing else 0)  # The events before it are played first.
             state = self._state()
             await asyncio.sleep(_HAND_OVER_S)
             await asyncio.to_thread(lambda: presets.write_preset(self._folder, name, self._with_path(state)))

@@ -1,4 +1,4 @@
-"""Ableton Link: shares the tempo and the transport with the session, and passes its beat on."""
+"""Ableton Link: shares the tempo and the transport with its peers, and passes their beat on."""
 
 import asyncio
 import time
@@ -12,6 +12,7 @@ from latentd.events import BEATS_PER_BAR, Event, Kind
 from latentd.parameters import TEMPO, TRANSPORT
 
 _POLL_S = 0.02
+_UNINTERRUPTED_S = 2e-4  # If reading the beat takes longer, it does not belong to its time.
 _SETTLE_POLLS = 5  # Until the audio process shows what it was told
 
 
@@ -29,8 +30,8 @@ class Link:
 
     async def run(self) -> None:
         link, settings = self._link, self._shared.settings
-        # Set before joining, so that a session's own tempo and transport win.
-        asked_tempo = link.tempo = float(self._shared.asked_tempo[0])
+        # Set before joining, so that the tempo and the transport of those already there win.
+        n_asked, link.tempo = self._shared.asked_tempo.tolist()
         theirs, ours, unsettled = False, bool(settings[TRANSPORT.index]), 0
         link.enabled = True
         try:
@@ -38,8 +39,8 @@ class Link:
                 await asyncio.sleep(_POLL_S)
                 if not (playing := self._supervisor.playing):
                     continue
-                if asked_tempo != self._shared.asked_tempo[0]:
-                    asked_tempo = link.tempo = float(self._shared.asked_tempo[0])
+                if n_asked != self._shared.asked_tempo[0]:
+                    n_asked, link.tempo = self._shared.asked_tempo.tolist()
                 self._pass_beat(playing.delay_s)
                 unsettled = max(unsettled - 1, 0)
                 if link.playing != theirs:
@@ -55,13 +56,6 @@ class Link:
 
     def _pass_beat(self, delay_s: float) -> None:
         """The beat that will be due when this event is heard."""
-        before_s, beat, after_s, tempo = (
-            time.perf_counter(),
-            self._link.beat,
-            time.perf_counter(),
-            self._link.tempo,
-        )
-        if (
-            after_s - before_s < 2e-4
-        ):  # Or else this thread was interrupted, and the two do not belong together.
+        tempo, before_s, beat = self._link.tempo, time.perf_counter(), self._link.beat
+        if time.perf_counter() - before_s < _UNINTERRUPTED_S:
             self._sender.put(before_s, Event(Kind.SYNC, (beat + delay_s * tempo / 60, tempo)))

@@ -22,8 +22,8 @@ class MidiOut:
                 self._port, self.name = system.open_output(None), f"{OWN_NAME}-out"
 
     def require_wanted(self) -> None:
-        there = self._system.output_names()
-        if self._wanted != OWN_NAME and not any(matches(self._wanted, name) for name in there):
+        if self._wanted != OWN_NAME and not self.find():
+            there = self._system.output_names()
             raise UserError(
                 f"no MIDI output matches {self._wanted!r}; there are: {', '.join(there) or 'none'}"
             )

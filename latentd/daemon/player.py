@@ -120,7 +120,7 @@ class Player:
         shared, engine = self._shared, self._engine
         voices, cursor = engine.voices, engine.performer.cursor
         shared.position[:], shared.settings[:] = cursor.position, engine.performer.settings
-        shared.asked_tempo[0] = engine.sequencer.asked_tempo
+        shared.asked_tempo[:] = engine.sequencer.asked_tempo
         if cursor.is_raw:
             shared.z[:] = cursor.z
         shared.counts[counts.IS_RAW], shared.counts[counts.REGION] = cursor.is_raw, cursor.region

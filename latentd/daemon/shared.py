@@ -19,7 +19,7 @@ _LAYOUT = np.dtype(
         ("position", np.float64, MAX_AXES),
         ("z", np.float32, MAX_AXES),  # While IS_RAW
         ("settings", np.float64, len(PARAMETERS)),
-        ("asked_tempo", np.float64, 1),
+        ("asked_tempo", np.float64, 2),
         ("block_s", np.float32, TIMED_BLOCKS),
         ("ring", np.float32, (RING_FRAMES, 2)),
     ]

@@ -27,7 +27,6 @@ class Shelf:
         self._options = options
         self._model_files: dict[str, str] = {}
         self._path_files: dict[str, str] = {}
-
         self._kept_paths: dict[str, PadPath] = {}
 
     def keep(self, path: PadPath) -> None:

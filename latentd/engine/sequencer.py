@@ -26,7 +26,7 @@ class Sequencer:
         self.due = NEVER
         self.step = -1  # Of the path, while it runs
         self.follows_midi = True
-        self.asked_tempo = float(TEMPO.default)  # The player's last wish, which Link passes on
+        self.asked_tempo = 0, float(TEMPO.default)  # How often the player has asked, and for what; for Link
         self.recorded: deque[PadPath] = deque(maxlen=1)  # For whoever keeps the state
         self._performer, self._settings = performer, performer.settings
         self._pulse = Pulse(sample_rate)
@@ -66,7 +66,7 @@ class Sequencer:
             case Kind.SYNC:
                 jumped = not pulse.linked or abs(values[0] - pulse.beat_at(frame)) > 0.25
                 pulse.sync(frame, *values)
-                if self._running and jumped:  # It has joined a session that is somewhere else.
+                if self._running and jumped:  # It has joined peers who are on another beat.
                     self._run_from(pulse.begin(frame), 0)
             case Kind.PANIC if not (channel and pulse.is_led):  # Some DAWs send CC 120 whenever they loop.
                 self._gesture = None
@@ -94,7 +94,7 @@ class Sequencer:
     def _set(self, frame: int, index: int) -> None:
         value = self._settings[index]
         if index == TEMPO.index:
-            self.asked_tempo = value
+            self.asked_tempo = self.asked_tempo[0] + 1, value
             self._pulse.set_tempo(frame, value)
         elif index == DIRECTION.index and DIRECTION.shown(value) != self._direction:
             self._direction = DIRECTION.choices[round(value)]

@@ -35,6 +35,7 @@ class MidiSystem:
         except ImportError as error:
             raise NoMidi(f"python-rtmidi cannot be loaded ({error}); see docs/troubleshooting.md") from error
         self.api = None
+        self._outputs: Any = None  # Made late: under JACK, each client costs time in every block.
         if sys.platform == "linux":
             if os.access(Path("/dev/snd/seq"), os.R_OK | os.W_OK):
                 self.api = "LINUX_ALSA"
@@ -45,7 +46,6 @@ class MidiSystem:
         self._api_number = api = getattr(rtmidi, f"API_{self.api or 'UNSPECIFIED'}")
         try:
             self._inputs = rtmidi.MidiIn(api, f"{OWN_NAME}-list")
-            self._outputs = rtmidi.MidiOut(api, f"{OWN_NAME}-list")
         except rtmidi.RtMidiError as error:
             raise NoMidi(str(error)) from error
 
@@ -53,6 +53,9 @@ class MidiSystem:
         return [name for name in self._inputs.get_ports() if name and not name.startswith(OWN_NAME)]
 
     def output_names(self) -> list[str]:
+        import rtmidi
+
+        self._outputs = self._outputs or rtmidi.MidiOut(self._api_number, f"{OWN_NAME}-list")
         return [name for name in self._outputs.get_ports() if name and not name.startswith(OWN_NAME)]
 
     def open_input(self, name: str, callback: Callable[[Any], None], virtual: bool = False) -> Any:
@@ -78,7 +81,8 @@ class MidiSystem:
 
     def close(self) -> None:
         self._inputs.delete()
-        self._outputs.delete()
+        if self._outputs:
+            self._outputs.delete()
 
 
 class MidiInputs:

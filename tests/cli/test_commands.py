@@ -146,5 +146,9 @@ def test_the_wheel_holds_the_model_and_no_module_called_train(tmp_path):
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], check=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         names = wheel.namelist()
-    assert "latentd/model/bundled/chords.safetensors" in names
+    assert {
+        "latentd/model/bundled/chords.safetensors",
+        "latentd/web/page/index.html",
+        "latentd/patches/latentd.scd",
+    } <= set(names)
     assert {name.split("/")[0] for name in names if "dist-info" not in name} == {"latentd", "latentd_train"}

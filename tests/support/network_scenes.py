@@ -69,7 +69,7 @@ async def _link():
 
     peer = aalink.Link(240)
     peer.quantum, peer.start_stop_sync_enabled, peer.enabled = 4, True, True
-    await asyncio.sleep(0.6)  # The older session is the one that others join.
+    await asyncio.sleep(0.6)  # Newcomers take the tempo of whoever was there first.
     with Daemon("--device", "none", "--clock", "link", "--path", "thirds", "--no-transport") as daemon:
         tempos = [daemon.wait_for(tempo=240)["tempo"]]
         daemon.send("/latentd/tempo", 200.0)
