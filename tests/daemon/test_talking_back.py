@@ -10,6 +10,8 @@ import pytest
 from pythonosc import slip
 from pythonosc.osc_message import OscMessage
 
+from latentd.daemon.feedback import Feedback
+from latentd.errors import UserError
 from tests.support.rig import Daemon, Listener, packet, run, wait_until
 
 
@@ -65,10 +67,14 @@ def test_going_back_to_a_value_that_was_just_reported_is_no_echo():
     [("192.0.2.1:9000", "needs --lan"), ("9000x", "HOST:PORT"), ("127.0.0.1:{}", "straight back")],
 )
 def test_a_feedback_target_that_cannot_work_is_an_error(target, said):
-    with Listener() as free:
-        port = free.port
-    result = run("--osc-port", port, "--http-port", 0, "--feedback", target.format(port))
-    assert (result.returncode, said in result.stderr) == (2, True)
+    with Listener() as own, pytest.raises(UserError, match=said):
+        Feedback([own.socket], lan=False, state=dict).resolve([target.format(own.port)])
+
+
+def test_a_bad_feedback_target_stops_the_start():
+    result = run("--osc-port", 0, "--http-port", 0, "--feedback", "9000x")
+    assert result.returncode == 2
+    assert "HOST:PORT" in result.stderr
 
 
 @pytest.mark.parametrize(
