@@ -148,7 +148,8 @@ class Instrument:
             raise UserError(f"a position on this model is {counts} numbers, each from 0 to 1")
         elif z is not None and (len(z) != dims or not all(map(math.isfinite, z))):
             raise UserError(f"a z of this model is {dims} finite numbers")
-        return events.arrive(setting_values(settings), () if at is None else at, () if z is None else list(z))
+        values = setting_values(settings, self.model.usual_mode)
+        return events.arrive(values, () if at is None else at, () if z is None else list(z))
 
     def midi_score(self, file: Path, opening: list[Event], mpe: bool = False) -> Score:
         timed = read_midi_file(file, self.model.pad, mpe)
@@ -172,6 +173,8 @@ class Instrument:
         if seconds > MAX_SECONDS:
             raise UserError(f"that lasts {seconds / 3600:.1f} hours, over the limit of {MAX_SECONDS // 3600}")
         start = [*opening, events.setting(TEMPO, given[TEMPO]), events.setting(TRANSPORT, 1)]
+        if not under:  # A path by itself strikes, even on a pitched model.
+            start.insert(-1, events.setting(MODE, given[MODE]))
         timed = [*((0.0, event) for event in start), *(under.events[len(opening) :] if under else ())]
         # A hair early, so that rounding cannot let the next lap begin.
         return _until(timed, seconds - 0.01 / self.sample_rate * (not under))._replace(

@@ -84,10 +84,13 @@ SETTINGS = tuple(each for each in PARAMETERS if each.lasting)
 SPARE_KNOBS = (SNAP, GLIDE, GAIN)  # What the knobs after a model's last axis control.
 
 
-def setting_values(given: Mapping[str, float | str | None]) -> dict[Parameter, float]:
+def setting_values(
+    given: Mapping[str, float | str | None], usual_mode: str = "strike"
+) -> dict[Parameter, float]:
     """A value for every setting: the given one, checked, or else its default."""
     by_name = {parameter.name: parameter for parameter in SETTINGS}
     values = {parameter: float(parameter.default) for parameter in SETTINGS}
+    values[MODE] = MODE.from_choice(usual_mode)
     for name, value in given.items():
         if name not in by_name:
             raise UserError(f"there is no setting {name!r}; {suggest(name, by_name)}")

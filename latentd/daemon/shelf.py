@@ -117,5 +117,5 @@ def _arrival(
     model: Model, path: PadPath | None, settings: Mapping[str, float | str | None], preset: Preset | None
 ) -> Change:
     position, z = (preset.position, preset.z) if preset else ((CENTRE, CENTRE), ())
-    arrival = events.arrive(setting_values(settings), position, z)
+    arrival = events.arrive(setting_values(settings, model.usual_mode), position, z)
     return Change(model, path or default_path(model.pad), bool(path), events=tuple(arrival))

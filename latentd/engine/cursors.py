@@ -3,6 +3,7 @@
 A cursor is a place with the voices that are there. The main one follows the pad. A note that is struck
 elsewhere starts a stray cursor, which joins the main one once its glide has forgotten where it began.
 A voice that a finger or an MPE note steers has a cursor of its own, which the pad does not move.
+So has each note of a pitched model, since no two pitches share a decode, but that one may follow the pad.
 Cursors step at frames that depend on the events alone, so the sound does not depend on the block size.
 """
 
@@ -31,7 +32,9 @@ class _Cursor:
     rows: set[int] = field(default_factory=set)
     memory: float = 1.0  # The share of its first place that is left in `z`.
     outdated: bool = False  # Its z belongs to an earlier model.
-    own: bool = False
+    own: bool = False  # It has one voice, and never joins another cursor.
+    steered: bool = False  # The pad does not move it.
+    pitch: float = 0.0  # On the decoder's last axis
 
     def rests_at(self, z: np.ndarray) -> bool:
         return self.z is self.goal and not self.outdated and self.z.tobytes() == z.tobytes()
@@ -63,12 +66,12 @@ class Cursors:
     def start_at(self, z: np.ndarray) -> None:
         self._main.z = self._main.goal = z.copy()
 
-    def join(self, frame: int, row: int, z: np.ndarray, own: bool) -> int:
+    def join(self, frame: int, row: int, z: np.ndarray, steered: bool, pitch: float | None) -> int:
         """Puts a new voice at `z`, and returns the entry of its sound."""
         self.advance(frame)
-        if own:
+        if steered or pitch is not None:
             cursor = self._own[row] = self._new_cursor(frame, z)
-            cursor.own = True
+            cursor.own, cursor.steered, cursor.pitch = True, steered, pitch or 0.0
         elif self._main.rests_at(z):
             cursor = self._main
         elif self._newest.rests_at(z):
@@ -88,7 +91,8 @@ class Cursors:
     def move(self, frame: int, z: np.ndarray) -> None:
         """Every voice that follows the pad glides to `z`."""
         self.advance(frame)
-        self._send(frame, (self._main, *self._strays), z.copy())
+        notes = [each for each in self._own.values() if not each.steered]
+        self._send(frame, (self._main, *self._strays, *notes), z.copy())
 
     def move_own(self, frame: int, row: int, z: np.ndarray) -> None:
         self.advance(frame)
@@ -99,11 +103,11 @@ class Cursors:
         self.advance(frame)
         self._remaining = math.exp(-3 * self._period_s / max(glide_s, 1e-6))
 
-    def change_model(self, frame: int) -> None:
+    def change_model(self, frame: int, pitched: bool) -> None:
         """Voices keep their sounds until the next move."""
         self.advance(frame)
         for cursor in self._all():
-            cursor.outdated, cursor.due = True, _NEVER
+            cursor.outdated, cursor.due, cursor.pitch = True, _NEVER, cursor.pitch * pitched
 
     def spare_entries(self) -> list[int]:
         """Those that a new voice may get though no voice plays them now."""
@@ -177,5 +181,5 @@ class Cursors:
 
     def _entry_of(self, cursor: _Cursor) -> int:
         if cursor.entry is None:
-            cursor.entry = self._palette.add(cursor.z)
+            cursor.entry = self._palette.add(cursor.z, cursor.pitch)
         return cursor.entry

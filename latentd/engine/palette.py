@@ -14,11 +14,13 @@ class Palette:
         self._free: list[int] = []
         self._revision = 0
 
-    def add(self, z: np.ndarray) -> int:
+    def add(self, z: np.ndarray, pitch: float) -> int:
         """Returns an entry, which the synth will fill with the sound at `z` before any voice reads it."""
         if not self._free:
             self._free = list(set(range(len(self._revisions))).difference(self._entries_in_use()))
         entry = self._free.pop()
         self._revisions[entry] = self._revision = self._revision % _REVISIONS + 1
         self._latents[entry] = z
+        if pitch:
+            self._latents[entry, -1] = pitch
         return entry

@@ -105,7 +105,7 @@ class Performer:
     def change_model(self, frame: int, model: Model) -> None:
         """Notes ring on as they were struck until the next move. A drone crosses over at once."""
         self.model = model
-        self._voices.cursors.change_model(frame)
+        self._voices.cursors.change_model(frame, model.card.pitched)
         for finger in (*self._fingers.values(), *self._note_places.values()):
             finger.struck_region = -1
             self._locate(finger, keep_region=False)
@@ -134,7 +134,7 @@ class Performer:
 
     def _morph(self, frame: int) -> None:
         self._voices.cursors.move(frame, self.cursor.z)
-        self._notes_out.follow(frame, self.model.pad.region_keys[self.cursor.region])
+        self._notes_out.follow(frame, self._keys_at(self.cursor))
         for channel, finger in self._note_places:
             self._move_notes(frame, channel, finger, ())
 
@@ -175,7 +175,10 @@ class Performer:
 
     def _morph_own(self, frame: int, voice: int, place: Finger) -> None:
         self._voices.move_own(frame, voice, place.z)
-        self._notes_out.morph(frame, voice, self.model.pad.region_keys[place.region])
+        self._notes_out.morph(frame, voice, self._keys_at(place))
+
+    def _keys_at(self, place: Finger) -> tuple[int, ...]:
+        return (MIDDLE_C,) if self.model.card.pitched else self.model.pad.region_keys[place.region]
 
     def _sounds(self, finger: int) -> bool:
         return self._keyboard.down.get(pad_key(finger), 0) in self._voices
@@ -199,12 +202,13 @@ class Performer:
     def _press(self, frame: int, key: Key, place: Finger, velocity: float, semitones: float) -> None:
         velocity, own = min(velocity, 1), place is not self.cursor
         semitones += self.settings[TRANSPOSE.index]
+        card, drone = self.model.card, self.mode == "drone"
+        pitch = self.model.pitch_coordinate(MIDDLE_C + semitones) if card.pitched else None
 
         def strike(ratio: float) -> int:
-            gain = self.model.card.output_gain * velocity**2
-            if voice := self._voices.strike(frame, place.z, gain, ratio, self.mode == "drone", own):
-                chord = self.model.pad.region_keys[place.region]
-                self._notes_out.start(frame, voice, chord, semitones, velocity, own)
+            gain = card.output_gain * velocity**2
+            if voice := self._voices.strike(frame, place.z, gain, ratio, drone, own, pitch):
+                self._notes_out.start(frame, voice, self._keys_at(place), semitones, velocity, own)
             return voice
 
         self._keyboard.press(frame, key, semitones, strike)

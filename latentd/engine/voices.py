@@ -71,7 +71,14 @@ class Voices:
         return len(self._free) == len(self._table)
 
     def strike(
-        self, frame: int, z: np.ndarray, gain: float, pitch_ratio: float, drone: bool, own: bool
+        self,
+        frame: int,
+        z: np.ndarray,
+        gain: float,
+        pitch_ratio: float,
+        drone: bool,
+        steered: bool,
+        pitch: float | None,
     ) -> int:
         """Returns the new voice's serial, or 0 if every spare row still holds a fading voice."""
         if len(self._rows) >= self.limit:
@@ -87,7 +94,7 @@ class Voices:
         self._last_serial += 1
         row = self._rows[self._last_serial] = heapq.heappop(self._free)
         serial = (self._last_serial - 1) % _LOW_WORD + 1
-        entry = self.cursors.join(frame, row, z, own)
+        entry = self.cursors.join(frame, row, z, steered, pitch)
         self._table[row] = serial, frame & _LOW_WORD, 0, 0, 0, 0, drone, entry, gain, pitch_ratio
         self._levels[row], self._struck_frames[row] = np.inf, frame
         return self._last_serial

@@ -17,7 +17,7 @@ from latentd.files import written_atomically
 from latentd.model import shape
 from latentd.model.features import N_FEATURES
 from latentd.model.pad import Pad
-from latentd.parameters import MAX_AXES
+from latentd.parameters import MAX_AXES, MIDDLE_C
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 256 << 20
@@ -37,6 +37,8 @@ class Card(pydantic.BaseModel, frozen=True, allow_inf_nan=False):
     sample_rate: int = pydantic.Field(ge=1_000, le=768_000)  # Of the training data; any rate plays.
     output_gain: float = pydantic.Field(gt=0, le=1e6)  # Brings the loudest training clip to full scale.
     regions: tuple[_Name, ...] = pydantic.Field(min_length=1, max_length=MAX_KNOWN_SOUNDS)
+    pitched: bool = False  # The decoder is told the note, on the last of its axes.
+    note_range: tuple[float, float] = (0, 127)  # The notes that it has learnt. Others borrow their timbre.
     credit: str = ""
     licence: str = ""
     training: dict[str, int | float | str] = {}
@@ -50,6 +52,15 @@ class Model:
     decoder: Weights
     slot_hz: np.ndarray  # [N_SLOTS] each slot's frequency when played at middle C
     pad: Pad
+
+    @property
+    def usual_mode(self) -> str:
+        return "morph" if self.card.pitched else "strike"
+
+    def pitch_coordinate(self, note: float) -> float:
+        """What a pitched decoder is told of a note."""
+        low, high = self.card.note_range
+        return (min(max(note, low), high) - MIDDLE_C) / 24
 
 
 def write_model(model: Model, path: Path) -> None:
