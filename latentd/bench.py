@@ -44,7 +44,7 @@ def worst_difference_db(engine: Engine, reference: Engine, n_blocks: int) -> flo
         workload.schedule_block(engine, 128)
         got = engine.render_dry(128)[0]
         reference.synth.spans[:] = engine.synth.spans
-        wanted = reference.synth.run(1).audio[0]
+        wanted = reference.synth.start(1)().audio[0]
         worst = max(worst, float(np.abs(got - wanted).max() / np.abs(wanted).max()))
     return round(20 * float(np.log10(worst)), 1)
 

@@ -11,7 +11,7 @@ from latentd.engine.master import Master
 from latentd.engine.notes_out import NotesOut
 from latentd.engine.performer import Performer
 from latentd.engine.sequencer import Sequencer
-from latentd.engine.voices import Voices, rows_for
+from latentd.engine.voices import MAX_SPANS, Voices, rows_for
 from latentd.events import MOVES, Event, Kind
 from latentd.model.file import Model
 from latentd.parameters import DEFAULT_VOICES, GAIN
@@ -21,8 +21,7 @@ from latentd.synthesis.step import Constants
 from latentd.synthesis.synth import Synth
 
 _BEFORE_STRIKES = MOVES | {Kind.SET, Kind.STRIKE}
-_MAX_SPANS = 32
-_MAX_FRAMES = _MAX_SPANS * SEGMENT_FRAMES
+_MAX_FRAMES = 1 << 14
 
 
 class Engine:
@@ -38,7 +37,7 @@ class Engine:
     ) -> None:
         self.sample_rate = sample_rate
         self._n_voices = n_voices
-        max_spans = min(-(-block_size // SEGMENT_FRAMES), _MAX_SPANS)
+        max_spans = min(-(-block_size // SEGMENT_FRAMES), MAX_SPANS)
         self.synth = Synth(model, sample_rate, rows_for(n_voices), max_spans, devices or cpu_devices(1))
         self.model = model
         self.reset()
@@ -48,7 +47,7 @@ class Engine:
         self.frame = frame
         self.synth.spans[0] = np.zeros((), self.synth.spans.dtype)
         self.synth.spans[0]["n_frames"] = 1
-        self.synth.run(1)  # A span with every row empty makes the synth forget its voices.
+        self.synth.start(1)()  # A span with every row empty makes the synth forget its voices.
         self.notes_out = NotesOut()
         self.voices = Voices(self.synth, self.sample_rate, self._n_voices, frame, self.notes_out.end)
         self.performer = Performer(self.model, self.voices, self.notes_out, self.sample_rate)

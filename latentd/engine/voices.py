@@ -3,17 +3,27 @@
 import heapq
 import math
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from latentd.engine.cursors import Cursors
 from latentd.engine.palette import Palette
 from latentd.synthesis.controls import CUT_S, SEGMENT_FRAMES
-from latentd.synthesis.synth import Synth
+from latentd.synthesis.synth import Rendered, Synth
 
 _NEVER = np.iinfo(np.int64).max
 _LOW_WORD = 0xFFFF_FFFF
+MAX_SPANS = 32  # In one call of the synth
+# The host fills one batch of spans while the synth works on the last, so it may hear of a death this late.
+# Always waiting this long keeps the choice of a voice to steal from depending on the block size.
+_MOURNING_FRAMES = 2 * MAX_SPANS * SEGMENT_FRAMES
+
+
+class _Batch(NamedTuple):
+    spans: list[tuple[int, int]]  # Start and length
+    serials: np.ndarray  # [span, row]
+    wait: Callable[[], Rendered]
 
 
 def rows_for(n_voices: int) -> int:
@@ -55,6 +65,8 @@ class Voices:
 
         self._span_words = synth.spans.view(np.uint32).reshape(len(synth.spans), -1)
         self._staged: list[tuple[int, int]] = []  # Start and length of the spans that wait for the synth.
+        self._serials = synth.spans["voices"]["serial"]
+        self._in_hand: _Batch | None = None
         self._start = self._n_frames = 0
         # Changes that came after their voice had begun this span's segment: field, row and value.
         self._deferred: list[tuple[str, int, float]] = []
@@ -82,7 +94,6 @@ class Voices:
     ) -> int:
         """Returns the new voice's serial, or 0 if every spare row still holds a fading voice."""
         if len(self._rows) >= self.limit:
-            self._run()  # So that who has died away by now does not depend on the block size.
             self._forget_ended(frame)
         if len(self._rows) >= self.limit:
             victim = next(iter(self._released or self._rows))
@@ -147,36 +158,42 @@ class Voices:
     def close_span(self) -> None:
         self.cursors.advance(self._start + self._n_frames)
         if self.silent:
-            self._run()
+            self._finish()
             self._audio.append(np.zeros((self._n_frames, 2), np.float32))
         else:
             self._words[0], self._words[1] = self._start & _LOW_WORD, self._n_frames
             self._span_words[len(self._staged)] = self._words
             self._staged.append((self._start, self._n_frames))
             if len(self._staged) == len(self._span_words):
-                self._run()
+                self._hand_over()
         for name, row, value in self._deferred:
             self._field[name][row] = value
         self._deferred.clear()
 
     def collect(self) -> np.ndarray:
         """[frame, 2] of all the spans since the last call."""
-        self._run()
+        self._finish()
         audio, self._audio = np.concatenate(self._audio), []
         return audio
 
-    def _run(self) -> None:
-        if not self._staged:
-            return
-        audio, levels, ends_at = self._synth.run(len(self._staged))
-        self._audio += [audio[index, :n_frames] for index, (_, n_frames) in enumerate(self._staged)]
-        self._levels[:] = levels[-1]
-        if ends_at.max() >= 0:
-            serials = self._synth.spans["voices"]["serial"]
-            for index, row in np.argwhere(ends_at >= 0).tolist():
-                if serials[index, row] == self._field["serial"][row]:
-                    self._end(row, self._staged[index][0] + int(ends_at[index, row]))
-        self._staged.clear()
+    def _finish(self) -> None:
+        while self._staged or self._in_hand:
+            self._hand_over()
+
+    def _hand_over(self) -> None:
+        """Starts the synth on the staged spans, and takes in its work on those before."""
+        done, self._in_hand = self._in_hand, None
+        if self._staged:
+            self._in_hand = _Batch(self._staged, self._serials.copy(), self._synth.start(len(self._staged)))
+            self._staged = []
+        if done:
+            audio, levels, ends_at = done.wait()
+            self._audio += [audio[index, :n_frames] for index, (_, n_frames) in enumerate(done.spans)]
+            self._levels[:] = levels[-1]
+            if ends_at.max() >= 0:
+                for index, row in np.argwhere(ends_at >= 0).tolist():
+                    if done.serials[index, row] == self._field["serial"][row]:
+                        self._end(row, done.spans[index][0] + int(ends_at[index, row]) + _MOURNING_FRAMES)
 
     def _steer(self, frame: int, name: str, rows: Iterable[int], value: float) -> None:
         """Each voice reads the value as its next segment starts."""

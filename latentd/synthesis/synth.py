@@ -1,6 +1,6 @@
 """The step, compiled once and bound to a device: spans of controls in, audio out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -30,7 +30,7 @@ class Rendered(NamedTuple):
 
 
 class Synth:
-    """Fill `spans`, then call `run`. The voices' state stays on the devices, which take the rows in turn."""
+    """Fill `spans`, then call `start`. The state stays on the devices, which take the rows in turn."""
 
     def __init__(
         self, model: Model, sample_rate: int, n_rows: int, max_spans: int, devices: Sequence[jax.Device]
@@ -38,9 +38,8 @@ class Synth:
         self.platform = devices[0].platform
         self.spans = np.zeros(max_spans, span_dtype(n_rows, n_sounds_for(n_rows)))
         self._n_rows, self._devices = n_rows, devices
-        own_spans = np.zeros(max_spans, span_dtype(n_rows // len(devices), n_sounds_for(n_rows)))
-        self._shares = [own_spans.copy() for _ in devices] if len(devices) > 1 else [self.spans]
-        self._words = [share.view(np.uint32).reshape(max_spans, -1) for share in self._shares]
+        self._share = span_dtype(n_rows // len(devices), n_sounds_for(n_rows))
+        self._words = self.spans.view(np.uint32).reshape(max_spans, -1)
         loops = noise_loops(sample_rate)
         self._noise_loops = [jax.device_put(loops, device) for device in devices]
         self.constants = self.upload(model)
@@ -49,14 +48,14 @@ class Synth:
 
         on_cpu = self.platform == "cpu"
         step = Step(sample_rate, rows.one_by_one if on_cpu else rows.all_at_once)
-        run = jax.jit(partial(_run_spans, step, own_spans.dtype), donate_argnums=1)
+        run = jax.jit(partial(_run_spans, step, self._share), donate_argnums=1)
         # A GPU's default precision, TF32, would put its noise floor near -66 dB.
         with jax.default_matmul_precision("highest"):
             lowered = [
-                run.lower(*each) for each in zip(self.constants, self.states, self._words, strict=True)
+                run.lower(*each) for each in zip(self.constants, self.states, self._shares(0), strict=True)
             ]
         self._programs = [each.compile(_CPU_OPTIONS if on_cpu else None) for each in lowered]
-        self.run(0)
+        self.start(0)()
 
     def upload(self, model: Model) -> list[Constants]:
         """Slow, so call it between performances or from another thread, and then set `constants`."""
@@ -65,28 +64,37 @@ class Synth:
             for device, loops in zip(self._devices, self._noise_loops, strict=True)
         ]
 
-    def run(self, n_spans: int) -> Rendered:
-        n_devices, reports = len(self._devices), []
-        for index, share in enumerate(self._shares):
-            if share is not self.spans:
-                for name in ("start", "n_frames", "sounds"):
-                    share[name][:n_spans] = self.spans[name][:n_spans]
-                share["voices"][:n_spans] = self.spans["voices"][:n_spans, index::n_devices]
-            words = self._words[index]
-            words[n_spans:, 1] = 0
+    def start(self, n_spans: int) -> Callable[[], Rendered]:
+        """Returns what waits for the result. `spans` may be filled again meanwhile."""
+        reports = []
+        for index, words in enumerate(self._shares(n_spans)):
             self.states[index], report = self._programs[index](
                 self.constants[index], self.states[index], words
             )
             reports.append(report)
-        if n_devices == 1:
-            report = np.asarray(report)[:n_spans]
-            audio, by_row = report[:, :_AUDIO_WORDS], report[:, _AUDIO_WORDS:]
-        else:
-            report = np.stack([np.asarray(each)[:n_spans] for each in reports], axis=-1)
-            audio, by_row = (
-                report[:, :_AUDIO_WORDS] @ np.ones(n_devices, np.float32),
-                report[:, _AUDIO_WORDS:],
-            )
+        return partial(self._gather, reports, n_spans)
+
+    def _shares(self, n_spans: int) -> list[np.ndarray]:
+        """The words for each device. They are copies, since a device may read them late."""
+        self._words[n_spans:, 1] = 0
+        if (n_devices := len(self._devices)) == 1:
+            return [self._words.copy()]
+        shares = np.zeros((n_devices, len(self.spans)), self._share)
+        for name in ("start", "n_frames", "sounds"):
+            shares[name] = self.spans[name]
+        for index, share in enumerate(shares):
+            share["voices"] = self.spans["voices"][:, index::n_devices]
+            played = np.zeros(share["sounds"].shape, bool)  # A device decodes only what its own rows play.
+            np.put_along_axis(played, share["voices"]["entry"], True, axis=1)
+            share["sounds"]["revision"] *= played
+        return list(shares.view(np.uint32).reshape(*shares.shape, -1))
+
+    def _gather(self, reports: list[jax.Array], n_spans: int) -> Rendered:
+        first, *others = (np.asarray(report)[:n_spans] for report in reports)
+        audio, by_row = first[:, :_AUDIO_WORDS], first[:, _AUDIO_WORDS:]
+        if others:
+            audio = sum((each[:, :_AUDIO_WORDS] for each in others), audio)
+            by_row = np.stack([each[:, _AUDIO_WORDS:] for each in (first, *others)], axis=-1)
         by_row = by_row.reshape(n_spans, 2, self._n_rows)
         return Rendered(audio.reshape(n_spans, SEGMENT_FRAMES, 2), by_row[:, 0], by_row[:, 1])
 
