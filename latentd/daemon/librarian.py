@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 REMEMBER_EVERY_S = 2.0
 _MAX_WAITING = 16
-_HAND_OVER_S = 0.15  # The audio process takes up to this long to hand over a new gesture.
+_HAND_OVER_S = 0.25  # The audio process takes up to this long to hand over a new gesture.
 _SETTLE_S = 0.05  # So that commands leave time for playing, and each sees the last one's result
 
 

@@ -24,8 +24,9 @@ from latentd.processes import start_quietly
 log = logging.getLogger(__name__)
 
 _TICK_S = 0.02
+_PLAYING_TICK_S = 0.1  # Each wake-up costs an idle machine some 0.2 ms.
 # Counted in ticks and not by the clock, so that waking from a suspend is not taken for a stall.
-_STALL_TICKS = 75
+_STALL_TICKS = 15
 _START_TICKS = 6000
 _STOP_TICKS = 100
 _LEAVE_TICKS = 25
@@ -55,6 +56,7 @@ class Supervisor:
         self._opening_events = opening.events
         self._process: Any = None
         self._pipe: Any = None
+        self._nudged = asyncio.Event()
 
     @property
     def model(self) -> Model:
@@ -71,6 +73,7 @@ class Supervisor:
         self._untold = (self._untold or Change()).then(change)
         self._stage.pad = self.model.pad
         self.on_path(self.path)
+        self._nudged.set()
 
     def spawn(self) -> None:
         self._pipe, their_pipe = multiprocessing.Pipe()
@@ -114,6 +117,7 @@ class Supervisor:
                 if telling is None:
                     self._opening_events = self._untold.events
                 telling = asyncio.ensure_future(asyncio.to_thread(self._send, self._untold))
+                telling.add_done_callback(lambda _: self._nudged.set())
                 self._untold = None
             try:
                 while self._pipe.poll():
@@ -133,9 +137,13 @@ class Supervisor:
                 return Refused(
                     f"the audio process ended with status {self._process.exitcode}", may_pass=False
                 )
-            still_ticks = still_ticks + 1 if beats == self._shared.counts[HEARTBEAT] else 0
-            beats = self._shared.counts[HEARTBEAT]
-            await asyncio.sleep(_TICK_S)
+            try:
+                async with asyncio.timeout(_PLAYING_TICK_S if self.playing else _TICK_S):
+                    await self._nudged.wait()
+                self._nudged.clear()
+            except TimeoutError:
+                still_ticks = still_ticks + 1 if beats == self._shared.counts[HEARTBEAT] else 0
+                beats = self._shared.counts[HEARTBEAT]
         return Refused("the audio process or its device has stalled", may_pass=True)
 
     def _prepare_opening(self, was_playing: bool) -> None:
