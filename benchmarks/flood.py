@@ -21,16 +21,15 @@ def main(_options):
         fluidsynth(server),
         Daemon("--device", "jack", "--mode", "morph", server=server) as daemon,
         Probe(server) as probe,
-        context.Pool(2) as listeners,
+        context.Pool(3) as others,  # Busy Python in this process would hold up the probe, and so the server.
     ):
         probe.play_into("fluidsynth.*midi")
-        keys = [(4800 * step, (0x90, 48 + step % 24, 90)) for step in range(10 * SECONDS + 50)]
+        keys = [(4800 * step, (0x90, 48 + step % 24, 90)) for step in range(10 * SECONDS + 60)]
         probe.send(keys)
-        gaps = listeners.map_async(count_gaps, ["latentd:out_1", "fluidsynth.*:left"], 1)
+        gaps = others.map_async(count_gaps, ["latentd:out_1", "fluidsynth.*:left"], 1)
         time.sleep(2)
-        before, started_s = daemon.status(), time.perf_counter()
-        sent = flood(daemon.osc_port)
-        rate, after = sent / (time.perf_counter() - started_s), daemon.status()
+        before = daemon.status()
+        (sent, rate), after = others.apply(flood, [daemon.osc_port]), daemon.status()
         daemon.send("/latentd/xy", *LAST_POSITION)
         daemon.wait_for(position=LAST_POSITION, voices=0)
         change = {
@@ -61,7 +60,7 @@ def flood(port):
             for each in packets:
                 udp.send(each)
             sent += len(packets)
-    return sent
+    return sent, sent / (time.perf_counter() - started_s)
 
 
 def count_gaps(port_pattern):
@@ -73,6 +72,6 @@ def count_gaps(port_pattern):
     client.set_process_callback(lambda _: heard.append((client.last_frame_time, port.get_array()[0])))
     with client:
         client.connect(client.get_ports(port_pattern, is_audio=True, is_output=True)[0], port)
-        time.sleep(SECONDS + 4)  # A client that leaves during the flood would cause xruns of its own.
+        time.sleep(SECONDS + 5)  # A client that leaves during the flood would cause xruns of its own.
     frames, samples = np.array(heard[750:]).T
     return int(np.sum((np.diff(frames) != 128) | (np.diff(samples) == 0) & (samples[1:] != 0)))
