@@ -1,6 +1,7 @@
-"""MIDI controllers and the virtual port, through mido and python-rtmidi."""
+"""MIDI controllers and the virtual port, through python-rtmidi."""
 
 import contextlib
+import gc
 import logging
 import os
 import re
@@ -16,6 +17,7 @@ log = logging.getLogger(__name__)
 
 OWN_NAME = "latentd"
 _LOOPBACK = "Midi Through"  # ALSA's; whatever it carries has come in by another port too.
+_DRAIN_S = 0.05
 _PORT_NUMBERS = re.compile(r" \d+$" if sys.platform == "win32" else r" \d+:\d+$")
 
 # Called on any thread, with the time of arrival, the port, and the message, or None when the port has gone.
@@ -58,26 +60,20 @@ class MidiSystem:
         self._outputs = self._outputs or rtmidi.MidiOut(self._api_number, f"{OWN_NAME}-list")
         return [name for name in self._outputs.get_ports() if name and not name.startswith(OWN_NAME)]
 
-    def open_input(self, name: str, callback: Callable[[Any], None], virtual: bool = False) -> Any:
-        import mido
-
-        backend = mido.Backend("mido.backends.rtmidi", api=self.api)
-        return backend.open_input(name, virtual, callback, client_name=OWN_NAME if virtual else None)
-
-    def open_output(self, name: str | None) -> Any:
-        """With None, a virtual port. Not through mido: only the client's name keeps it from our inputs."""
+    def open_input(self, name: str | None, receive: Callable[[list[int]], None]) -> Any:
+        """With None, a virtual port. End it with `close_input`."""
         import rtmidi
 
-        port = rtmidi.MidiOut(self._api_number, f"{OWN_NAME}-out")
-        try:
-            return (
-                port.open_port(port.get_ports().index(name), "chords")
-                if name
-                else port.open_virtual_port("chords")
-            )
-        except (rtmidi.RtMidiError, ValueError) as error:
-            port.delete()
-            raise OSError(str(error)) from error
+        port = rtmidi.MidiIn(self._api_number, f"{OWN_NAME}-in" if name else OWN_NAME)
+        port.ignore_types(timing=False)
+        port.set_callback(lambda message, _data: receive(message[0]))
+        return _open(port, name, OWN_NAME)
+
+    def open_output(self, name: str | None) -> Any:
+        """With None, a virtual port. The client's name keeps it from our inputs."""
+        import rtmidi
+
+        return _open(rtmidi.MidiOut(self._api_number, f"{OWN_NAME}-out"), name, "chords")
 
     def close(self) -> None:
         self._inputs.delete()
@@ -107,7 +103,7 @@ class MidiInputs:
                 raise UserError(f"no MIDI input matches {wanted!r}; there are: {', '.join(there) or 'none'}")
 
     def open_virtual_port(self) -> None:
-        with contextlib.suppress(NotImplementedError):  # Windows has none.
+        with contextlib.suppress(OSError):  # Windows has none.
             self._add(OWN_NAME, virtual=True)
 
     def refresh(self) -> tuple[list[str], list[str]]:
@@ -115,7 +111,7 @@ class MidiInputs:
         there = [name for name in self._system.input_names() if self._is_wanted(name)]
         gone = [name for name in self._open if name not in there and name != OWN_NAME]
         for name in gone:
-            self._open.pop(name).close()
+            close_input(self._open.pop(name))
             self._deliver(time.perf_counter(), name, None)
         self._refused &= set(there)
         new = [name for name in there if name not in self._open]
@@ -132,7 +128,7 @@ class MidiInputs:
 
     def close(self) -> None:
         for port in self._open.values():
-            port.close()
+            close_input(port)
 
     def _is_wanted(self, name: str) -> bool:
         if self._wanted is not None:
@@ -140,10 +136,37 @@ class MidiInputs:
         return not any(each and matches(each, name) for each in (_LOOPBACK, self._sent_to))
 
     def _add(self, name: str, virtual: bool = False) -> None:
-        def receive(message: Any) -> None:
-            self._deliver(time.perf_counter(), name, message.bytes())
+        def receive(message: list[int]) -> None:
+            self._deliver(time.perf_counter(), name, message)
 
-        self._open[name] = self._system.open_input(name, receive, virtual)
+        self._open[name] = self._system.open_input(None if virtual else name, receive)
+
+
+def close_input(port: Any) -> None:
+    """A message that is waiting for the GIL has to be let through first.
+
+    python-rtmidi frees the callback under it, and keeps the GIL while it waits for its thread to end.
+    """
+    callback = gc.get_referents(port)
+    port.cancel_callback()
+    time.sleep(_DRAIN_S)
+    port.close_port()
+    port.delete()
+    callback.clear()
+
+
+def _open(port: Any, name: str | None, own_name: str) -> Any:
+    import rtmidi
+
+    try:
+        return (
+            port.open_port(port.get_ports().index(name), own_name)
+            if name
+            else port.open_virtual_port(own_name)
+        )
+    except (rtmidi.RtMidiError, ValueError, NotImplementedError) as error:
+        port.delete()
+        raise OSError(str(error)) from error
 
 
 def stable_name(port_name: str) -> str:

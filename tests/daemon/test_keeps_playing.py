@@ -31,6 +31,13 @@ def test_a_signal_fades_out_finishes_the_recording_and_leaves_nothing(tmp_path, 
     assert ears.click_db(audio) < -75
 
 
+def test_it_stops_while_a_controller_is_sending(server):
+    with Probe(server) as probe, Daemon("--device", "none", "--midi", "keys", server=server) as daemon:
+        probe.send([(20 * step, (0xB0, 16, step % 2)) for step in range(50_000)])
+        wait_until(lambda: daemon.status()["position"][0] < 0.1)
+        assert daemon.stop() == 0
+
+
 def test_ctrl_c_during_start_up_is_quiet():
     with Daemon("--device", "none", ready=False) as daemon:
         processes = wait_until(lambda: len(daemon.processes()) == 3 and daemon.processes())
