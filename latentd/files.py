@@ -37,21 +37,20 @@ def read_text(path: Path, max_bytes: int) -> str:
 
 
 def write_text(path: Path, text: str) -> None:
-    """Survives a power cut, which is how installations are switched off."""
-    with written_atomically(path) as draft, draft.open("wb") as file:
-        file.write(text.encode())
-        file.flush()
-        os.fsync(file.fileno())
+    with written_atomically(path) as draft:
+        draft.write_bytes(text.encode())
 
 
 @contextlib.contextmanager
 def written_atomically(path: Path) -> Iterator[Path]:
-    """Yields a draft's path, which replaces `path` only once it is whole."""
+    """Yields a draft's path, which replaces `path` only once it is whole, even in a power cut."""
     path = path.resolve()  # A link stays a link.
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.stem}.{os.getpid()}{path.suffix}")
     try:
         yield draft
+        with draft.open("r+b") as file:
+            os.fsync(file.fileno())
         if path.exists():
             shutil.copymode(path, draft)
         draft.replace(path)
