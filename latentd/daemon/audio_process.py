@@ -75,6 +75,10 @@ def _open_output(options: Options, earlier_device: str | None, pipe: Any) -> Out
     clock = partial(ClockOutput, options.sample_rate or DEFAULT_SAMPLE_RATE, options.block_size)
     if wanted in ClockOutput.DESCRIPTIONS:
         return clock(wanted)
+    # Unless a client asks for less, PipeWire runs at 1,024 frames, which is 21 ms.
+    os.environ.setdefault(
+        "PIPEWIRE_LATENCY", f"{options.block_size}/{options.sample_rate or DEFAULT_SAMPLE_RATE}"
+    )
     if wanted == "jack":
         return JackOutput()
     try:

@@ -33,7 +33,8 @@ class JackOutput(Output):
 
     @property
     def gone(self) -> bool:
-        return self._shut_down
+        # PipeWire may change its rate under a client, which would then play out of tune.
+        return self._shut_down or self._client.samplerate != self.sample_rate
 
     @property
     def latency_s(self) -> float:  # type: ignore[override]
