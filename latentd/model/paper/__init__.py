@@ -1,0 +1,1 @@
+"""The convolutional VAE of Latent Chords (Macaya, Cádiz, Cartagena and Parra, 2020)."""
