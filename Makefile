@@ -26,7 +26,7 @@ benchmarks:
 
 model:
 	@scripts/setup model
-	PATH="$(CURDIR)/$(BIN):$$PATH" train/chords.sh
+	for name in $(or $(ARGS),chords harmony keys); do PATH="$(CURDIR)/$(BIN):$$PATH" train/$$name.sh || exit; done
 
 patches:
 	@scripts/setup play

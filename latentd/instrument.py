@@ -17,6 +17,7 @@ from latentd.inputs.audio_file import to_mono
 from latentd.inputs.midi_file import MAX_SECONDS, read_midi_file
 from latentd.model.file import Model
 from latentd.model.library import load_model
+from latentd.model.pitch import find_pitch, key_in_name
 from latentd.outputs import midi_writer
 from latentd.outputs.wav import write_audio
 from latentd.parameters import (
@@ -113,20 +114,27 @@ class Instrument:
         score = score or key_score(opening, note, velocity, hold_s, seconds)
         return np.concatenate(list(self.stream(score)))
 
-    def encode(self, samples: np.ndarray, sample_rate: int) -> Encoding:
+    def note_of(self, samples: np.ndarray, sample_rate: int, name: str = "") -> float:
+        """The key, with its fraction, of a recording's pitch. A note in its `name` settles a doubt."""
+        if not self.model.card.pitched:
+            return MIDDLE_C
+        pitch = find_pitch(_as_mono(samples, sample_rate), sample_rate, key_in_name(name))
+        return pitch.note if pitch else MIDDLE_C
+
+    def encode(self, samples: np.ndarray, sample_rate: int, note: float | None = None) -> Encoding:
         """Where a recording lies. It is [frame] or [frame, channel], with 1 as full scale."""
-        samples = np.asarray(samples)
-        if samples.dtype.kind == "i":
-            samples = samples / -float(np.iinfo(samples.dtype).min)
-        z = find_latent(self.model, to_mono(samples, sample_rate, "the recording"), sample_rate)
+        note = self.note_of(samples, sample_rate) if note is None else note
+        z = find_latent(self.model, _as_mono(samples, sample_rate), sample_rate, note)
         position, region = self.model.pad.place(z)
         return Encoding(position, self.regions[region], z)
 
-    def reconstruct(self, z: np.ndarray, seconds: float, sample_rate: int) -> np.ndarray:
+    def reconstruct(
+        self, z: np.ndarray, seconds: float, sample_rate: int, note: float = MIDDLE_C
+    ) -> np.ndarray:
         """[frame, 2] from z alone, at the level and for the hold that the model has learnt for it."""
-        hold_s = min(usual_hold_s(self.model, z), seconds)
-        opening = self.opening(z=z.tolist(), gain=_UNDER_THE_LIMITER)
-        audio = np.concatenate(list(self.stream(key_score(opening, MIDDLE_C, 1.0, hold_s, seconds))))
+        hold_s = min(usual_hold_s(self.model, z, note), seconds)
+        opening = self.opening(z=z.tolist(), gain=_UNDER_THE_LIMITER, transpose=note - round(note))
+        audio = np.concatenate(list(self.stream(key_score(opening, round(note), 1.0, hold_s, seconds))))
         audio /= _UNDER_THE_LIMITER**2 * self.model.card.output_gain
         return soxr.resample(audio, self.sample_rate, sample_rate)
 
@@ -142,7 +150,7 @@ class Instrument:
             raise UserError("give only one place to play: a position, a chord or a z")
         dims = self.model.card.dims
         if chord is not None:
-            at = self.model.pad.centre_of(self.model.pad.find_region(chord))
+            at = self.model.pad.position_of(chord)
         elif at is not None and not (2 <= len(at) <= dims and all(0 <= value <= 1 for value in at)):
             counts = "2" if dims == 2 else f"2 to {dims}"
             raise UserError(f"a position on this model is {counts} numbers, each from 0 to 1")
@@ -232,6 +240,13 @@ def key_score(
     _check_range("hold_s", hold_s, 0, math.inf)
     start = [(0.0, event) for event in (*opening, Event(Kind.STRIKE, (0.0,)), events.note(note, velocity))]
     return Score([*start, (min(hold_s, seconds), events.note(note, 0.0))], seconds)
+
+
+def _as_mono(samples: np.ndarray, sample_rate: int) -> np.ndarray:
+    samples = np.asarray(samples)
+    if samples.dtype.kind == "i":
+        samples = samples / -float(np.iinfo(samples.dtype).min)
+    return to_mono(samples, sample_rate, "the recording")
 
 
 def _until(timed: list[tuple[float, Event]], end_s: float) -> Score:

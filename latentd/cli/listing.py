@@ -79,6 +79,10 @@ def info(model: str, as_json: bool) -> None:
         "format_version": FORMAT_VERSION,
         "arch": card.arch,
         "axes": card.dims,
+        "axis_names": ["x", "y", *(card.axes or (f"z{axis + 1}" for axis in range(2, card.dims)))],
+        "pitched": card.pitched,
+        **({"note_range": list(card.note_range)} if card.pitched else {}),
+        **({"octaves": list(card.octaves)} if card.octaves else {}),
         "sample_rate": card.sample_rate,
         "credit": card.credit,
         "licence": card.licence,
@@ -97,4 +101,8 @@ def info(model: str, as_json: bool) -> None:
 
 def _printable(value: object) -> str:
     """Text from a model file must not steer the terminal."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, list):
+        return ", ".join(_printable(f"{each:g}" if isinstance(each, float) else each) for each in value)
     return "".join(each if each.isprintable() else " " for each in str(value))

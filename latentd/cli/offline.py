@@ -92,18 +92,23 @@ def encode(model: str, files: tuple[Path, ...], as_json: bool) -> None:
     from latentd.progress import track
 
     instrument = load_instrument(model)
-    found = [
-        (path, instrument.encode(*read_recording(path))) for path in track(files, len(files), "Encoding")
-    ]
+    found = []
+    for path in track(files, len(files), "Encoding"):
+        recording = read_recording(path)
+        note = instrument.note_of(*recording, path.stem)
+        found.append((path, note, instrument.encode(*recording, note)))
+    pitched = instrument.model.card.pitched
     if as_json:
         rows = [
             {"file": str(path), "position": position.tolist(), "region": region, "z": z.tolist()}
-            for path, (position, region, z) in found
+            | ({"note": round(note, 3)} if pitched else {})
+            for path, note, (position, region, z) in found
         ]
         click.echo(json.dumps(rows, indent=2))
         return
-    for path, (position, region, _) in found:
-        click.echo(f"{','.join(f'{value:.3f}' for value in position)}  {region:8} {path}")
+    for path, note, (position, region, _) in found:
+        key = f"note {note:6.2f}  " if pitched else ""
+        click.echo(f"{','.join(f'{value:.3f}' for value in position)}  {region:8} {key}{path}")
 
 
 @click.command()
@@ -130,7 +135,7 @@ def reconstruct(model: str, files: tuple[Path, ...], output: Path, force: bool) 
     instrument = load_instrument(model)
     for path, target in track(targets.items(), len(targets), "Reconstructing"):
         samples, sample_rate = read_recording(path)
-        audio = instrument.reconstruct(
-            instrument.encode(samples, sample_rate).z, len(samples) / sample_rate, sample_rate
-        )
+        note = instrument.note_of(samples, sample_rate, path.stem)
+        z = instrument.encode(samples, sample_rate, note).z
+        audio = instrument.reconstruct(z, len(samples) / sample_rate, sample_rate, note)
         write_audio(target, [audio / max(1.0, abs(audio).max())], sample_rate, len(audio))

@@ -16,23 +16,26 @@ _SEED = click.IntRange(0, 2**31 - 1)
 
 
 @click.command()
-@click.argument("recipe", type=click.Choice(["chords"]))
+@click.argument("name", type=click.Choice(["chords", "harmony", "keys"]))
 @click.option("-o", "--output", type=common.NEW_FOLDER, required=True)
 @click.option("--soundfont", type=common.FILE, help="MuseScore General HQ if left out.")
-@click.option("--takes", type=click.IntRange(1, 1000), default=10, help="Of each chord at each dynamic.")
+@click.option("--takes", type=click.IntRange(1, 1000), help="Of each sound: 10 for chords, otherwise 1.")
 @click.option("--seed", type=_SEED, default=0)
 @common.force_option
-def dataset(recipe: str, output: Path, soundfont: Path | None, takes: int, seed: int, force: bool) -> None:
+def dataset(
+    name: str, output: Path, soundfont: Path | None, takes: int | None, seed: int, force: bool
+) -> None:
     """Render a training set with FluidSynth."""
     from latentd_train.recipes import RECIPES
     from latentd_train.sampler import render_dataset
 
-    clips = RECIPES[recipe](takes, seed)
-    for clip in clips:
+    recipe = RECIPES[name](takes, seed)
+    for clip in recipe.clips:
         common.check_output(output / clip.file_name, force)
-    render_dataset(clips, soundfont, output)
-    click.echo(f"Wrote {len(clips)} clips. Train on them with:")
-    click.echo(shlex.join(["latentd", "train", str(output), "-o", f"my-{recipe}.safetensors"]))
+    render_dataset(recipe, soundfont, output)
+    click.echo(f"Wrote {len(recipe.clips)} clips. Train on them with:")
+    options = ["--pitched"] if recipe.pitched else []
+    click.echo(shlex.join(["latentd", "train", str(output), *options, "-o", f"my-{name}.safetensors"]))
 
 
 @click.command()
@@ -40,6 +43,13 @@ def dataset(recipe: str, output: Path, soundfont: Path | None, takes: int, seed:
 @click.option("-o", "--output", type=common.NEW_FILE, required=True, metavar="MODEL")
 @click.option("--dims", type=click.IntRange(2, MAX_AXES), default=2, help="Axes of the latent space.")
 @click.option("--arch", type=click.Choice(["modal"]), default="modal", expose_value=False)
+@click.option("--pitched", is_flag=True, help="The sounds are single notes, to be played from a keyboard.")
+@click.option(
+    "--max-stretch",
+    type=click.FloatRange(0, 1200),
+    metavar="CENTS",
+    help="With --pitched: how sharp a stiff string's harmonics may make a note.",
+)
 @click.option("--beta", type=click.FloatRange(0, 1e6), default=1.0, help="Weight of the ELBO's KL term.")
 @click.option("--steps", type=click.IntRange(100, 10**7), help="By the number of clips if left out.")
 @click.option(
@@ -52,12 +62,17 @@ def dataset(recipe: str, output: Path, soundfont: Path | None, takes: int, seed:
 )
 @click.option("--layout-from", metavar="OLD", help="Keep sounds where this model has them on the pad.")
 @click.option("--resume", is_flag=True, help="Go on with a run that was stopped.")
+@click.option("--coordinator", metavar="HOST:PORT", help="Train on several hosts, which meet at the first.")
+@click.option("--hosts", "n_hosts", type=click.IntRange(1), default=1, help="How many there are.")
+@click.option("--host-index", type=click.IntRange(0), default=0, help="Which one this is, from 0.")
 @common.backend_option
 @common.force_option
 def train(
     folder: Path,
     output: Path,
     dims: int,
+    pitched: bool,
+    max_stretch: float | None,
     beta: float,
     steps: int | None,
     held_out: float,
@@ -66,34 +81,52 @@ def train(
     max_seconds: float,
     layout_from: str | None,
     resume: bool,
+    coordinator: str | None,
+    n_hosts: int,
+    host_index: int,
     backend: str,
     force: bool,
 ) -> None:
     """Train a model on a folder of sounds."""
-    common.check_output(output, force)
-    if not beta + held_out + max_seconds >= 0:
-        raise UserError("--beta, --held-out and --max-seconds must be numbers")
+    if bool(coordinator) != (n_hosts > 1) or host_index >= n_hosts:
+        raise UserError("give every host --coordinator and --hosts, and its own --host-index from 0")
+    is_first = host_index == 0  # Only it keeps the checkpoint and writes the model.
+    if is_first:
+        common.check_output(output, force)
+    if not beta + held_out + max_seconds + (max_stretch or 0) >= 0:
+        raise UserError("--beta, --held-out, --max-seconds and --max-stretch must be numbers")
+    if max_stretch is not None and not pitched:
+        raise UserError("--max-stretch is for single notes; add --pitched")
     checkpoint = output.with_name(f"{output.name}.checkpoint")
-    if checkpoint.exists() and not (resume or force):
+    if is_first and checkpoint.exists() and not (resume or force):
         raise UserError(
             f"{checkpoint} holds a run that was stopped; pass --resume, or --force to start again"
         )
-    if resume and not checkpoint.exists():
+    if is_first and resume and not checkpoint.exists():
         _say(f"There is no {checkpoint}, so training starts from the beginning")
     backends.prepare_jax(backend)
     from latentd.model.file import write_model
     from latentd.model.library import load_model
+    from latentd_train import hosts
     from latentd_train.clips import Cutting
     from latentd_train.training import Plan, train_model
 
+    if coordinator:
+        hosts.join(coordinator, n_hosts, host_index)
     if backend == "gpu":
         backends.require_gpu()
     elif backend == "auto" and backends.has_nvidia_card() and not backends.find_gpu():
         _say(backends.why_no_gpu())
     old = load_model(layout_from) if layout_from else None
-    plan = Plan(dims, beta, steps, held_out, seed, Cutting(max_seconds, slices), old, checkpoint, resume)
+    cutting = Cutting(max_seconds, slices, pitched)
+    plan = Plan(
+        dims, beta, steps, held_out, seed, cutting, old, checkpoint if is_first else None, resume, max_stretch
+    )
     try:
-        write_model(train_model(folder, plan, _say), output)
+        model = train_model(folder, plan, _say)
+        if not is_first:
+            return
+        write_model(model, output)
     except KeyboardInterrupt:
         _say("Stopped. To go on, add --resume to the same command.")
         raise

@@ -17,7 +17,8 @@ from latentd.files import written_atomically
 from latentd.model import shape
 from latentd.model.features import N_FEATURES
 from latentd.model.pad import Pad
-from latentd.parameters import MAX_AXES, MIDDLE_C
+from latentd.model.pitch import pitch_coordinate
+from latentd.parameters import MAX_AXES
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 256 << 20
@@ -27,6 +28,7 @@ _MAX_WEIGHT = 1e6  # Far above anything trained, and far enough below overflow.
 
 Weights = dict[str, Any]  # Arrays, nested as Flax nests them.
 _Name = Annotated[str, pydantic.StringConstraints(min_length=1, max_length=80, pattern=r"^\P{Cc}+$")]
+_Octave = Annotated[int, pydantic.Field(ge=0, le=8)]
 
 
 class Card(pydantic.BaseModel, frozen=True, allow_inf_nan=False):
@@ -35,10 +37,12 @@ class Card(pydantic.BaseModel, frozen=True, allow_inf_nan=False):
     arch: Literal["modal"] = "modal"
     dims: int = pydantic.Field(ge=2, le=MAX_AXES)
     sample_rate: int = pydantic.Field(ge=1_000, le=768_000)  # Of the training data; any rate plays.
-    output_gain: float = pydantic.Field(gt=0, le=1e6)  # Brings the loudest training clip to full scale.
+    output_gain: float = pydantic.Field(gt=0, le=1e6)  # Brings the loud training clips to full scale.
     regions: tuple[_Name, ...] = pydantic.Field(min_length=1, max_length=MAX_KNOWN_SOUNDS)
     pitched: bool = False  # The decoder is told the note, on the last of its axes.
     note_range: tuple[float, float] = (0, 127)  # The notes that it has learnt. Others borrow their timbre.
+    axes: tuple[_Name, ...] = pydantic.Field((), max_length=MAX_AXES)  # Names of those after the pad's two
+    octaves: tuple[_Octave, ...] = pydantic.Field((), max_length=9)  # Along the third axis, if it is register
     credit: str = ""
     licence: str = ""
     training: dict[str, int | float | str] = {}
@@ -60,7 +64,7 @@ class Model:
     def pitch_coordinate(self, note: float) -> float:
         """What a pitched decoder is told of a note."""
         low, high = self.card.note_range
-        return (min(max(note, low), high) - MIDDLE_C) / 24
+        return pitch_coordinate(min(max(note, low), high))
 
 
 def write_model(model: Model, path: Path) -> None:
@@ -98,7 +102,7 @@ def read_model(path: Path) -> Model:
             f"{path} is damaged or is not a latentd model ({reason}); copy it again or retrain it"
         ) from error
     tree = _nest(arrays)
-    pad = Pad(**tree["pad"], regions=card.regions)
+    pad = Pad(**tree["pad"], regions=card.regions, octaves=card.octaves)
     return Model(path.stem, card, tree["encoder"], tree["decoder"], tree["slot_hz"], pad)
 
 
@@ -143,6 +147,8 @@ def _check_arrays(arrays: dict[str, np.ndarray], card: Card) -> None:
         raise ValueError("its pad and its regions do not agree")
     if np.abs(arrays["pad/points"] - 0.5).max() > 0.5 or arrays["pad/axis_spans"].min() <= 0:
         raise ValueError("its pad is out of range")
+    if card.dims + card.pitched > MAX_AXES or len(card.octaves) == 1 or (card.octaves and card.dims < 3):
+        raise ValueError("its axes do not agree")
 
 
 def _expected_shapes(dims: int, n_sounds: int) -> dict[str, tuple[int, ...]]:

@@ -78,8 +78,9 @@ class Decoder(nn.Module):
         return _DB_PER_UNIT * (jnp.einsum("rk,...ck->...rc", self.curves, weights) + self.mean_curve)
 
 
-def pad_latent(z: jax.Array) -> jax.Array:
-    return jnp.pad(z, [(0, 0)] * (z.ndim - 1) + [(0, MAX_AXES - z.shape[-1])])
+def pad_latent(z: jax.Array, pitch: jax.Array | float = 0.0) -> jax.Array:
+    """[..., MAX_AXES]. A pitched decoder is told the note's coordinate on the last."""
+    return jnp.pad(z, [(0, 0)] * (z.ndim - 1) + [(0, MAX_AXES - z.shape[-1])]).at[..., -1].add(pitch)
 
 
 def _fourier_frequencies(key: jax.Array) -> jax.Array:

@@ -26,6 +26,7 @@ class Pad:
     levels_db: np.ndarray  # [sound] how loud it was played
     axis_spans: np.ndarray  # [dims] the change in z over the whole travel of each axis after the second
     regions: tuple[str, ...]
+    octaves: tuple[int, ...] = ()  # At even steps along the third axis, if that is the register
 
     @property
     def dims(self) -> int:
@@ -38,7 +39,7 @@ class Pad:
         nearest = closeness.argmax()
         if stay_in >= 0 and self.labels[nearest] != stay_in:
             own = np.where(self.labels == stay_in, closeness, -np.inf).argmax()
-            near, far = np.sqrt(np.abs(closeness[[nearest, own]]) * 2) * _BLEND_RADIUS
+            near, far = np.sqrt(np.abs(closeness[[nearest, own]]) * 2) * self._blend_radius
             # Each step past a border adds to one distance and takes from the other.
             if far < near + 2 * HYSTERESIS:
                 nearest = own
@@ -48,6 +49,8 @@ class Pad:
         z = weights.dot(self._wide_latents)
         if self.dims > 2:
             z[2:] += (np.asarray(position[2:]) - CENTRE) * self.axis_spans[2:]
+        if self.octaves:  # Between two octaves both sound, and only one is a known sound.
+            z[2] += snap * (self._register(self._octave_at(position)) - position[2]) * self.axis_spans[2]
         return z, int(self.labels[nearest])
 
     def place(self, z: np.ndarray) -> tuple[np.ndarray, int]:
@@ -74,6 +77,24 @@ class Pad:
                 return octaves[wanted.octave]
         raise UserError(f"this model has no region {name[:40]!r}; {suggest(name, self.regions)}")
 
+    def position_of(self, name: str) -> tuple[float, ...]:
+        """The middle of a region, and the register too if the model has that axis and the name an octave."""
+        chord, at, octave = name.rpartition("@")
+        if not (at and self.octaves):
+            return self.centre_of(self.find_region(name))
+        if octave.strip() not in map(str, self.octaves):
+            octaves = ", ".join(f"@{each}" for each in self.octaves)
+            raise UserError(f"this model has no chord {name[:40]!r}; its octaves are {octaves}")
+        return *self.centre_of(self.find_region(chord)), self._register(int(octave))
+
+    def keys_at(self, region: int, position: Sequence[float]) -> tuple[int, ...]:
+        """The region's MIDI notes, in the octave that sounds at a position."""
+        if not self.octaves:
+            return self.region_keys[region]
+        return tuple(
+            key + 12 * (self._octave_at(position) - MIDDLE_OCTAVE) for key in self.region_keys[region]
+        )
+
     def centre_of(self, region: int) -> tuple[float, float]:
         """The known sound nearest to the middle of a region."""
         own = self._complex_points[self.labels == region]
@@ -97,6 +118,17 @@ class Pad:
         """[low and high, dims]. Beyond them the decoder has learnt nothing, and may ring or roar."""
         margin = _LATENT_MARGIN + np.where(np.arange(self.dims) < 2, 0, self.axis_spans / 2)
         return np.stack([self.latents.min(axis=0) - margin, self.latents.max(axis=0) + margin])
+
+    def _octave_at(self, position: Sequence[float]) -> int:
+        return self.octaves[round(position[2] * (len(self.octaves) - 1))]
+
+    def _register(self, octave: int) -> float:
+        return self.octaves.index(octave) / (len(self.octaves) - 1)
+
+    @cached_property
+    def _blend_radius(self) -> float:
+        """Few sounds lie far apart, and blend all the way from one to the next."""
+        return max(_BLEND_RADIUS, 0.4 / len(self.points) ** 0.5)
 
     @cached_property
     def _chords(self) -> list[Chord | None]:
@@ -124,7 +156,7 @@ class Pad:
         """Against (x, y, 1, x² + y²), they give the log of a Gaussian around each point."""
         points = self.points.astype(np.float64)
         terms = np.c_[-2 * points, np.square(points).sum(axis=1), np.ones(len(points))]
-        return np.asfortranarray(terms / (-2 * _BLEND_RADIUS**2))
+        return np.asfortranarray(terms / (-2 * self._blend_radius**2))
 
     @cached_property
     def _wide_latents(self) -> np.ndarray:

@@ -9,8 +9,12 @@ import scipy.signal
 
 from latentd.model import shape
 from latentd.model.features import encoder_features, excerpt, from_onset, level_db
+from latentd.model.pitch import Pitch
 from latentd.model.shape import N_BANDS, N_PARTIALS
+from latentd.parameters import MIDDLE_C
+from latentd_train import harmonics
 from latentd_train.envelopes import track_power
+from latentd_train.harmonics import Partials
 
 _PEAK_WINDOW_S = 0.7  # Resolves partials 4 Hz apart. Closer ones become one partial that beats.
 _PEAK_WINDOW_CENTRES_S = (0.12, 0.3, 0.6, 1.0, 1.5)
@@ -18,6 +22,9 @@ _PEAK_SALIENCE_DB = 12.0  # Above the spectrum around it. Noise alone seldom get
 _KEY_UP_DROP_DB = 9.0  # Within 0.2 s, and faster than the note was already falling.
 _DAMPER_DB_PER_S = 150.0  # For a clip that was cut off while it still sounded.
 _DIED_AWAY_DB = -50.0
+_ONE_SHOT_S = 2.0  # A note that rings for longer gets a damper, as a keyboard player expects.
+_PLATEAU_DB, _STEADY_DB_PER_S, _SHORTEST_SUSTAIN_S = -10.0, -1.2, 1.2
+_SUSTAIN_DB_PER_S = 6.0  # The engine plays a rise as level, so the decoder's small errors cannot fade it.
 _SILENT_DB = -120.0
 
 
@@ -26,26 +33,33 @@ class Analysis(NamedTuple):
     level_db: float
     peak: float
     hold_s: float
+    note: float  # The pitch that it was played at. Frequencies and bands are moved from there to middle C.
     hz: np.ndarray  # [partial], at most N_PARTIALS
+    numbers: np.ndarray  # [partial] which harmonic it is, or 0
     table: np.ndarray  # [N_ROWS, partial + band]; held levels are relative to level_db
 
 
-def analyse(samples: np.ndarray, sample_rate: int) -> Analysis:
+def analyse(samples: np.ndarray, sample_rate: int, pitch: Pitch | None = None) -> Analysis:
     sound = from_onset(samples).astype(np.float32)
     level = level_db(sound, sample_rate)
     peak = float(np.abs(sound).max())
     sound = sound / np.float32(10 ** (level / 20))
     contour_s, contour_db = _contour(sound, sample_rate)
-    key_up_s = _find_key_up(contour_s, contour_db)
+    sustained_s = _sustained_until(contour_s, contour_db)
+    key_up_s = _find_key_up(contour_s, contour_db, sustained_s)
     hold_s = key_up_s or len(sound) / sample_rate
-    hz, strength = _find_partials(sound[: round(hold_s * sample_rate)], sample_rate)
+    power, bin_hz = _long_spectrum(sound[: round(hold_s * sample_rate)], sample_rate)
+    partials = _find_partials(power, bin_hz)
+    if pitch:
+        partials = harmonics.number_partials(partials, power, bin_hz, pitch)
+    hz = harmonics.hz_at_middle_c(partials, pitch) if pitch else partials.hz
 
     held_s = shape.KNOT_TIMES_S[: max(2, np.searchsorted(shape.KNOT_TIMES_S, hold_s - 0.06))]
     around_key_up_s = hold_s + np.r_[-0.06, shape.RELEASE_TIMES_S] if key_up_s else np.empty(0)
     times_s = np.r_[held_s, around_key_up_s]
     apart_s = np.r_[2 * held_s, [0.128, 0.032, 0.064, 0.128, 0.128, 0.128, 0.128][: len(around_key_up_s)]]
     levels = 10 * np.log10(
-        track_power(sound, sample_rate, hz, strength, times_s, apart_s) + 10 ** (_SILENT_DB / 10)
+        track_power(sound, sample_rate, partials, times_s, apart_s) + 10 ** (_SILENT_DB / 10)
     )
 
     table = np.zeros((shape.N_ROWS, len(hz) + N_BANDS), np.float32)
@@ -53,12 +67,29 @@ def analyse(samples: np.ndarray, sample_rate: int) -> Analysis:
     table[shape.TAIL_ROW] = _tail_slopes(held_s, held)
     beyond_s = shape.KNOT_TIMES_S[len(held_s) :, None] - held_s[-1]
     table[shape.HELD_ROWS] = np.concatenate([held, held[-1] + beyond_s * table[shape.TAIL_ROW]])
+    if sustained_s:
+        _sustain(table, held_s)
     if key_up_s:
         recorded = around_key_up_s[1:] < len(sound) / sample_rate - 0.03
         table[shape.RELEASE_ROWS] = _release(levels[len(held_s) :], recorded)
-    elif contour_db[-1] > _DIED_AWAY_DB:
+    elif contour_db[-1] > _DIED_AWAY_DB or (
+        pitch and contour_s[contour_db > _DIED_AWAY_DB][-1] > _ONE_SHOT_S
+    ):
         table[shape.RELEASE_ROWS] = -_DAMPER_DB_PER_S * shape.RELEASE_TIMES_S[:, None]
-    return Analysis(encoder_features(excerpt(samples, sample_rate)), level, peak, hold_s, hz, table)
+    if pitch:
+        table[:, len(hz) :] = harmonics.bands_at_middle_c(table[:, len(hz) :], pitch)
+    features, note = encoder_features(excerpt(samples, sample_rate)), pitch.note if pitch else float(MIDDLE_C)
+    return Analysis(features, level, peak, hold_s, note, hz, partials.numbers.astype(np.int32), table)
+
+
+def with_less_stretch(clip: Analysis, most_cents: float) -> Analysis:
+    """Draws a stiff string's harmonics in, until they make a tuner read at most `most_cents` sharp."""
+    exact_hz = np.where(clip.numbers > 0, harmonics.MIDDLE_C_HZ * clip.numbers, clip.hz)
+    power = np.mean(10 ** (clip.table[shape.HELD_ROWS, : len(clip.hz)] / 10), axis=0)
+    cents = np.average(1200 * np.log2(clip.hz / exact_hz), weights=power * clip.numbers**2 + 1e-30)
+    if cents <= most_cents:
+        return clip
+    return clip._replace(hz=exact_hz * (clip.hz / exact_hz) ** (most_cents / cents))
 
 
 def _contour(sound: np.ndarray, sample_rate: int) -> tuple[np.ndarray, np.ndarray]:
@@ -69,8 +100,34 @@ def _contour(sound: np.ndarray, sample_rate: int) -> tuple[np.ndarray, np.ndarra
     return (np.arange(len(power)) + 0.5) * hop / sample_rate, 10 * np.log10(power + 1e-14)
 
 
-def _find_key_up(times_s: np.ndarray, contour_db: np.ndarray) -> float | None:
+def _sustained_until(times_s: np.ndarray, contour_db: np.ndarray) -> float | None:
+    """When a blown, bowed or sung note ends. None for a sound that dies away by itself."""
+    loud = (times_s > 0.4) & (times_s <= times_s[contour_db > _PLATEAU_DB].max(initial=0))
+    if not loud.any() or times_s[loud][-1] < _SHORTEST_SUSTAIN_S or np.median(contour_db[loud]) < _PLATEAU_DB:
+        return None
+    steady = loud & (times_s < times_s[loud][-1] - 0.3)
+    is_struck = contour_db[times_s < 0.06].max() > -3  # A bow's level may wander more.
+    if np.polyfit(times_s[steady], contour_db[steady], 1)[0] < _STEADY_DB_PER_S * (1 if is_struck else 2):
+        return None
+    return float(
+        times_s[loud & (contour_db > np.median(contour_db[steady]) - 2)].max(initial=times_s[steady][-1])
+    )
+
+
+def _sustain(table: np.ndarray, held_s: np.ndarray) -> None:
+    """Each column settles at its mean level by the last knot, and stays there."""
+    rows = table[shape.HELD_ROWS]
+    mean_db = 10 * np.log10(np.mean(10 ** (rows[: len(held_s)][held_s > held_s[-1] / 4] / 10), axis=0))
+    settled = np.clip((shape.KNOT_TIMES_S - held_s[-1]) / 0.4 + 1, 0, 1)[:, None]
+    rows += (mean_db - rows) * settled
+    table[shape.TAIL_ROW] = _SUSTAIN_DB_PER_S
+
+
+def _find_key_up(times_s: np.ndarray, contour_db: np.ndarray, sustained_s: float | None) -> float | None:
     """The knee before the most sudden fall, if there is one."""
+    if sustained_s:
+        falls = contour_db[times_s > sustained_s - 0.01].min() < 2 * _PLATEAU_DB
+        return sustained_s - 0.02 if falls and sustained_s < times_s[-1] - 0.1 else None
     reach = 40
     if len(contour_db) < 4 * reach:
         return None
@@ -85,11 +142,14 @@ def _find_key_up(times_s: np.ndarray, contour_db: np.ndarray) -> float | None:
     # Follow the fall back from where it is 6 dB and 3 dB down.
     down_6 = start + np.argmax(contour_db[start:] < before - 6)
     down_3 = down_6 - np.argmax(contour_db[down_6::-1] >= before - 3)
-    return float(times_s[down_3] - min(times_s[down_6] - times_s[down_3], 0.03) - 0.01)
+    key_up_s = float(times_s[down_3] - min(times_s[down_6] - times_s[down_3], 0.03) - 0.01)
+    # A high note drops as suddenly at first, but then rings on.
+    rings_on = key_up_s < 1 and contour_db[times_s > key_up_s + 0.6].max(initial=-np.inf) > before - 35
+    return None if rings_on else key_up_s
 
 
-def _find_partials(sound: np.ndarray, sample_rate: int) -> tuple[np.ndarray, np.ndarray]:
-    """The frequencies of the strongest lasting peaks, and their rough squared amplitudes."""
+def _long_spectrum(sound: np.ndarray, sample_rate: int) -> tuple[np.ndarray, float]:
+    """Squared amplitudes, and the hertz from one to the next."""
     size = round(_PEAK_WINDOW_S * sample_rate)
     n_fft = scipy.fft.next_fast_len(2 * size, real=True)
     window = scipy.signal.get_window("blackman", size).astype(np.float32)
@@ -97,9 +157,12 @@ def _find_partials(sound: np.ndarray, sample_rate: int) -> tuple[np.ndarray, np.
     frames = np.stack([padded[round(at * sample_rate) :][:size] for at in _PEAK_WINDOW_CENTRES_S])
     power = np.abs(scipy.fft.rfft(frames * window, n_fft) * (2 / window.sum())) ** 2
     # The first window holds the attack, which smears peaks; it counts only for those that die young.
-    spectrum_db = 10 * np.log10(np.array([0.05, 0.4, 0.25, 0.15, 0.15], np.float32) @ power + 1e-14)
+    return np.array([0.05, 0.4, 0.25, 0.15, 0.15], np.float32) @ power + 1e-14, sample_rate / n_fft
 
-    bin_hz = sample_rate / n_fft
+
+def _find_partials(power: np.ndarray, bin_hz: float) -> Partials:
+    """The strongest lasting peaks."""
+    spectrum_db = 10 * np.log10(power)
     stride = 4
     ground_db = scipy.ndimage.percentile_filter(spectrum_db[::stride], 30, round(70 / bin_hz / stride))
     ground_db = np.repeat(ground_db, stride)[: len(spectrum_db)]
@@ -109,7 +172,7 @@ def _find_partials(sound: np.ndarray, sample_rate: int) -> tuple[np.ndarray, np.
     bins = np.sort(bins[np.argsort(-spectrum_db[bins])[:N_PARTIALS]])
     below, top, above = (spectrum_db[bins + side] for side in (-1, 0, 1))
     between = 0.5 * (below - above) / np.minimum(below - 2 * top + above, -1e-6)
-    return (bins + between) * bin_hz, 10 ** (top / 10)
+    return Partials((bins + between) * bin_hz, power[bins], *np.zeros((2, len(bins))))
 
 
 def _tail_slopes(times_s: np.ndarray, levels_db: np.ndarray) -> np.ndarray:

@@ -28,9 +28,10 @@ class Cache:
         self._salt = "".join([repr(settings), *(inspect.getsource(sys.modules[name]) for name in modules)])
         self._writing = threading.Lock()  # Two files may have the same content.
 
-    def get(self, path: Path, make: Callable[[], Arrays]) -> Arrays:
+    def get(self, path: Path, make: Callable[[], Arrays], setting: object = None) -> Arrays:
+        """`setting` is whatever else this one entry depends on."""
         with path.open("rb") as file:
-            digest = hashlib.file_digest(file, lambda: hashlib.sha256(self._salt.encode()))
+            digest = hashlib.file_digest(file, lambda: hashlib.sha256(f"{self._salt}{setting!r}".encode()))
         entry = self._folder / digest.hexdigest()
         with contextlib.suppress(OSError, safetensors.SafetensorError):
             arrays = safetensors.numpy.load(entry.read_bytes())

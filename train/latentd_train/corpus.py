@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
 import numpy as np
 import pydantic
@@ -23,11 +23,15 @@ _NSYNTH_NAME = re.compile(r"([a-z_]+)_(?:acoustic|electronic|synthetic)_\d{3}-\d
 _OTHER_SUFFIXES = {".m4a", ".aac", ".opus", ".wma", ".wv"}
 
 Result = TypeVar("Result")
+_Word = Annotated[str, pydantic.StringConstraints(pattern=r"^[^\p{Cc}\s_]{1,80}$")]
 
 
 class Source(pydantic.BaseModel):
     credit: str = ""
     licence: str = ""
+    pad: list[Annotated[list[_Word], pydantic.Field(min_length=1)]] = []  # Rows of regions, from the top
+    # After the pad's two, each with its words from low to high
+    axes: dict[_Word, Annotated[list[_Word], pydantic.Field(min_length=2)]] = {}
 
 
 def find_recordings(folder: Path) -> list[Path]:
@@ -53,6 +57,20 @@ def label_of(path: Path) -> str | None:
     return match[1][:80] if match and match[1].isprintable() else None
 
 
+def words_of(path: Path) -> list[str]:
+    """Of a file's name, and then its folder's: `G7@3_mf_held` has `G7`, `@3`, `mf` and `held`."""
+    return re.findall(r"@?[^\s_@]+", unicodedata.normalize("NFC", f"{path.stem} {path.parent.name}"))
+
+
+def timbre_of(path: Path, folder: Path) -> str | None:
+    """The instrument of a single note: NSynth's family, or else the subfolder that it is in."""
+    if match := _NSYNTH_NAME.fullmatch(path.stem):
+        return match[1]
+    parts = path.relative_to(folder).parts
+    name = unicodedata.normalize("NFC", parts[0])[:80]
+    return name if len(parts) > 1 and name.isprintable() else None
+
+
 def read_source(folder: Path) -> Source:
     path = folder / SOURCE_FILE
     if not path.exists():
@@ -60,10 +78,14 @@ def read_source(folder: Path) -> Source:
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         text = file.read(_MAX_SOURCE_BYTES)
     try:
-        return Source.model_validate_json(text)
+        source = Source.model_validate_json(text)
     except pydantic.ValidationError as error:
         wanted = '{"credit": "...", "licence": "..."}'
-        raise UserError(f"{path}: {error.errors()[0]['msg']}; it should be UTF-8 like {wanted}") from error
+        where, why = "".join(f"{part}: " for part in error.errors()[0]["loc"]), error.errors()[0]["msg"]
+        raise UserError(f"{path}: {where}{why}; it should be UTF-8 like {wanted}") from error
+    if source.axes and not source.pad:
+        raise UserError(f'{path} has "axes" but no "pad"; add the rows of regions')
+    return source
 
 
 def attempt(work: Callable[[Path], Result], path: Path) -> Result | UserError:

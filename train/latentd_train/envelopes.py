@@ -13,25 +13,27 @@ import scipy.sparse
 
 from latentd.model.features import hann_power
 from latentd.model.shape import N_BANDS, band_spectra
+from latentd_train.harmonics import Partials
 
 # A short window says little about who owns what, so it may move less from the longer one's answer.
 _WINDOWS_S = (0.128, 0.064, 0.032, 0.016, 0.008)
 _ITERATIONS = (12, 8, 4, 2, 1)
 _LOBE_BINS = 12  # To each side. Beyond this a Hann window leaks less than -74 dB.
+_WAVERING_BINS = 0.13
+_TAIL = 8  # Degrees of freedom of the Student's t that such a partial looks like
 _FLOOR = 1e-11
 
 
 def track_power(
     sound: np.ndarray,
     sample_rate: int,
-    hz: np.ndarray,
-    strength: np.ndarray,
+    partials: Partials,
     times_s: np.ndarray,
     longest_window_s: np.ndarray,
 ) -> np.ndarray:
-    """[time, partial + band] squared amplitudes. `strength` is a first guess for the partials."""
-    power = np.empty((len(times_s), len(hz) + N_BANDS), np.float32)
-    power[:] = np.r_[strength, np.full(N_BANDS, 1e-5)]
+    """[time, partial + band] squared amplitudes."""
+    power = np.empty((len(times_s), len(partials.hz) + N_BANDS), np.float32)
+    power[:] = np.r_[partials.strength, np.full(N_BANDS, 1e-5)]
     padding = round(_WINDOWS_S[0] * sample_rate)
     padded = np.pad(sound, (padding, padding + max(0, round(times_s.max() * sample_rate) - len(sound))))
     for window_s, n_iterations in zip(_WINDOWS_S, _ITERATIONS, strict=True):
@@ -43,8 +45,9 @@ def track_power(
         starts = padding + np.round(times_s[chosen] * sample_rate).astype(int) - size // 2
         frames = padded[starts[:, None] + np.arange(size)] * window
         observed = np.abs(scipy.fft.rfft(frames) * (4 / size)).T ** 2
+        centres, spreads = (hz * size / sample_rate for hz in (partials.hz, partials.spread_hz))
         shapes = scipy.sparse.hstack(
-            [_partial_shapes(hz * size / sample_rate, size), _band_shapes(size, sample_rate)]
+            [_partial_shapes(centres, spreads, size), _band_shapes(size, sample_rate)]
         )
         power[chosen] = _explain(observed, shapes.tocsr(), power[chosen].T, n_iterations).T
     return power
@@ -66,11 +69,16 @@ def _explain(
     return power * share / (transposed.sum(axis=1)[:, None] + 1e-20)
 
 
-def _partial_shapes(centres: np.ndarray, size: int) -> scipy.sparse.coo_array:
+def _partial_shapes(centres: np.ndarray, spreads: np.ndarray, size: int) -> scipy.sparse.coo_array:
     bins = np.round(centres).astype(int)[:, None] + np.arange(-_LOBE_BINS, _LOBE_BINS + 1)
     inside = (bins >= 0) & (bins <= size // 2)
     columns = np.broadcast_to(np.arange(len(centres))[:, None], bins.shape)
     lobes = hann_power(bins - centres[:, None]) + hann_power(bins + centres[:, None])
+    # A partial that wavers is wider than its window makes it, and now and then much wider.
+    wavers = spreads > _WAVERING_BINS
+    squares, variances = np.square(bins - centres[:, None])[wavers], spreads[wavers, None] ** 2 + 1 / 3
+    bells = (1 + squares / variances / _TAIL) ** -(_TAIL / 2 + 0.5)
+    lobes[wavers] = bells * lobes[wavers].sum(axis=1, keepdims=True) / bells.sum(axis=1, keepdims=True)
     entries = lobes[inside].astype(np.float32), (bins[inside], columns[inside])
     return scipy.sparse.coo_array(entries, (size // 2 + 1, len(centres)))
 

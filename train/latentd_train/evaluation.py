@@ -12,7 +12,7 @@ from latentd.inputs.audio_file import read_recording
 from latentd.instrument import LENGTH_S, Instrument
 from latentd.model.file import Model
 from latentd.progress import track
-from latentd_train.corpus import attempt, label_of, without_failures
+from latentd_train.corpus import attempt, label_of, without_failures, words_of
 from latentd_train.metrics import Errors, compare
 
 _GRID = 32
@@ -27,8 +27,9 @@ class Scored(NamedTuple):
 def round_trip(instrument: Instrument, path: Path) -> tuple[np.ndarray, np.ndarray, int, str]:
     """A recording and the model's version, both mono; their rate; and its region."""
     samples, sample_rate = read_recording(path)
-    encoding = instrument.encode(samples, sample_rate)
-    decoded = instrument.reconstruct(encoding.z, LENGTH_S, sample_rate).mean(axis=1)
+    note = instrument.note_of(samples, sample_rate, path.stem)
+    encoding = instrument.encode(samples, sample_rate, note)
+    decoded = instrument.reconstruct(encoding.z, LENGTH_S, sample_rate, note).mean(axis=1)
     return samples, decoded, sample_rate, encoding.region
 
 
@@ -54,9 +55,10 @@ def summarise(instrument: Instrument, results: Sequence[Scored]) -> dict[str, fl
         "median_level_error_db": np.median(level_db),
         "median_attack_error_db": np.median(attack_db),
     }
-    if right := [
-        label_of(path) == region for path, _, region in results if label_of(path) in instrument.regions
-    ]:
+    named = [
+        ({label_of(path), *words_of(path)} & set(instrument.regions), region) for path, _, region in results
+    ]
+    if right := [region in names for names, region in named if names]:
         figures["right_region"] = np.mean(right)
     return {name: value if name == "clips" else round(float(value), 3) for name, value in figures.items()}
 

@@ -1,7 +1,8 @@
-"""The optimisation loop. It runs on JAX's default device, which is the GPU when there is one."""
+"""The optimisation loop. It runs on all of JAX's devices, which are the GPUs when there are any."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -12,37 +13,47 @@ from latentd.errors import UserError
 from latentd.model.file import Weights
 from latentd.model.networks import Decoder, Encoder
 from latentd.parameters import MAX_AXES
-from latentd_train import objective
+from latentd_train import hosts, objective
+from latentd_train.blends import Pins, Sources
 from latentd_train.checkpoint import Checkpoint
 from latentd_train.slots import Examples
 
 STEPS_PER_CALL = 100
 _BATCH = 32
-_BLENDS = 8
-_BLEND_WEIGHT = 0.1
+_BLENDS, _BLEND_WEIGHT = 8, 0.1
+# Most keys of a pitched model, and most settings of an axis with names, are learnt from blends alone.
+_PINNED_BLENDS, _PINNED_BLEND_WEIGHT = 16, 0.4
 _LEARNING_RATE = 6e-3
 _ENCODER_RATE = 0.01  # Of the decoder's: the layout may settle, but must not run away from the decoder.
 _LAYOUT_STEPS = 1000
 _MAX_BLEND_SOURCES = 512
 
 
+class Start(NamedTuple):
+    layout: np.ndarray  # [clip, dims] where the first clips should lie
+    pins: Pins | None = None  # If they are to stay there
+    frequencies: np.ndarray | None = None  # [MAX_AXES, N_FOURIER] for the decoder, in place of its own
+    pitched: bool = False
+
+
 def fit(
     examples: Examples,
-    layout: np.ndarray,
+    start: Start,
     beta: float,
     n_steps: int,
     seed: int,
     report: Callable[[int, objective.Terms], None],
     checkpoint: Checkpoint | None,
 ) -> Weights:
-    """`layout` is where the first clips should lie at the start. `report` hears of the steps done."""
-    dims = layout.shape[1]
+    """`report` hears of the steps done."""
+    dims = start.layout.shape[1]
     encoder_key, decoder_key, key = jax.random.split(jax.random.key(seed), 3)
-    data = jax.device_put(examples)
     weights = {
-        "encoder": _learn_layout(data.features[: len(layout)], layout, encoder_key),
+        "encoder": _learn_layout(examples.features[: len(start.layout)], start.layout, encoder_key),
         "decoder": jax.jit(Decoder().init)(decoder_key, jnp.zeros(MAX_AXES))["params"],
     }
+    if start.frequencies is not None:
+        weights["decoder"]["fourier"] = start.frequencies
     schedule = optax.warmup_cosine_decay_schedule(
         0, _LEARNING_RATE, n_steps // 30, n_steps, _LEARNING_RATE / 200
     )
@@ -55,21 +66,23 @@ def fit(
     )
 
     @jax.jit
-    def run(carry: Any, data: Examples, key: jax.Array) -> tuple[Any, objective.Terms]:
-        source_key, key = jax.random.split(key)
+    def run(carry: Any, data: Examples, pins: Pins | None, key: jax.Array) -> tuple[Any, objective.Terms]:
+        source_key, key = jax.random.split(jax.random.wrap_key_data(key))
         n_clips = len(data.features)
-        chosen = jax.random.permutation(source_key, n_clips)[:_MAX_BLEND_SOURCES]
-        sources = jax.tree.map(lambda array: array[chosen], data)
-        blends = objective.Blends.of(sources, objective.encode(carry[0], dims, sources.features)[0])
+        if pins:
+            draw, blend_weight = partial(pins.draw, data, _PINNED_BLENDS), _PINNED_BLEND_WEIGHT
+        else:
+            some = data.take(jax.random.permutation(source_key, n_clips)[:_MAX_BLEND_SOURCES])
+            sources = Sources.of(some, objective.encode(carry[0], dims, some.features)[0])
+            draw, blend_weight = partial(sources.draw, _BLENDS), _BLEND_WEIGHT
 
         def loss(weights: Weights, key: jax.Array) -> tuple[jax.Array, objective.Terms]:
             batch_key, elbo_key, blend_key = jax.random.split(key, 3)
-            picks = jax.random.randint(batch_key, (_BATCH,), 0, n_clips)
-            terms = objective.elbo_terms(
-                weights, dims, jax.tree.map(lambda array: array[picks], data), elbo_key
-            )
-            blend = objective.blend_loss(weights, blends, _BLENDS, blend_key)
-            return terms.reconstruction + beta * terms.kl + _BLEND_WEIGHT * blend, terms
+            picks = hosts.shared_out(jax.random.randint(batch_key, (_BATCH,), 0, n_clips))
+            pinned = jnp.asarray(pins.latents)[picks] if pins else None
+            terms = objective.elbo_terms(weights, dims, data.take(picks), elbo_key, pinned, start.pitched)
+            blend = objective.blend_loss(weights, hosts.shared_out(draw(blend_key)), start.pitched)
+            return terms.reconstruction + beta * terms.kl + blend_weight * blend, terms
 
         def step(carry: Any, key: jax.Array) -> tuple[Any, objective.Terms]:
             gradients, terms = jax.grad(loss, has_aux=True)(carry[0], key)
@@ -77,12 +90,14 @@ def fit(
             return (optax.apply_updates(carry[0], updates), state), terms
 
         carry, terms = jax.lax.scan(step, carry, jax.random.split(key, STEPS_PER_CALL))
-        return carry, jax.tree.map(jnp.mean, terms)
+        return hosts.on_every_device((carry, jax.tree.map(jnp.mean, terms)))
 
     carry = weights, jax.jit(optimiser.init)(weights)
-    carry, resumed = checkpoint.restore(carry) if checkpoint else (carry, 0)
-    for done in range(resumed + STEPS_PER_CALL, n_steps + STEPS_PER_CALL, STEPS_PER_CALL):
-        carry, terms = run(carry, data, jax.random.fold_in(key, done))
+    carry, resumed = hosts.from_first(checkpoint.restore(carry) if checkpoint else (carry, 0))
+    data, pins = hosts.from_first((examples, start.pins))
+    for done in range(int(resumed) + STEPS_PER_CALL, n_steps + STEPS_PER_CALL, STEPS_PER_CALL):
+        carry, terms = run(carry, data, pins, np.asarray(jax.random.key_data(jax.random.fold_in(key, done))))
+        terms = jax.device_get(terms)
         if not np.isfinite(terms).all():
             raise UserError(f"training diverged by step {done}; try another --seed or a smaller --beta")
         if checkpoint and done < n_steps:

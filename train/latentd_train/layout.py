@@ -1,5 +1,8 @@
 """Where sounds lie: a first layout for the encoder to start from, and the even spread of the pad."""
 
+import itertools
+import re
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,17 +18,18 @@ import sklearn.preprocessing
 from latentd.model.features import BODY
 from latentd.model.pad import Pad
 
-_MAX_UNNAMED_REGIONS = 32
+MAX_UNNAMED_REGIONS = 32
 _SPREAD = 0.6
 _ROUNDING_STEPS = 20
+_WORD = re.compile(r"[^\W\d_]{3,24}")
 
 
 def first_layout(features: np.ndarray, dims: int, seed: int, old_places: np.ndarray | None) -> np.ndarray:
     """[clip, dims] with similar sounds together. From a random start, a 2-D VAE tears chords apart."""
-    described = _describe(features)
+    described = describe(features)
     layout = np.zeros((len(features), dims))
     if old_places is not None:
-        layout[:, :2] = _nearest_even_points(old_places)
+        layout[:, :2] = nearest_even_points(old_places)
     elif len(features) >= 8:
         perplexity = min(30, len(features) / 4)
         layout[:, :2] = sklearn.manifold.TSNE(perplexity=perplexity, random_state=seed).fit_transform(
@@ -48,27 +52,26 @@ def first_layout(features: np.ndarray, dims: int, seed: int, old_places: np.ndar
 
 def make_pad(
     latents: np.ndarray,
-    features: np.ndarray,
-    names: Sequence[str | None],
+    described: np.ndarray,
+    names: Sequence[str],
     levels_db: np.ndarray,
-    seed: int,
     old_places: np.ndarray | None,
 ) -> Pad:
-    regions, labels = np.unique(_name_the_rest(latents, names, seed), return_inverse=True)
-    spans = np.maximum(4 * latents.std(axis=0), 1e-3)
+    """Clips that are close in `described` stay together."""
+    regions, labels = np.unique(names, return_inverse=True)
+    points = (
+        _spread_evenly(latents[:, :2], described) if old_places is None else nearest_even_points(old_places)
+    )
     return Pad(
-        _spread_evenly(latents[:, :2], _describe(features))
-        if old_places is None
-        else _nearest_even_points(old_places),
-        latents,
-        labels.astype(np.int32),
-        levels_db,
-        spans,
-        tuple(regions.tolist()),
+        points, latents, labels.astype(np.int32), levels_db, axis_spans_of(latents), tuple(regions.tolist())
     )
 
 
-def _describe(features: np.ndarray) -> np.ndarray:
+def axis_spans_of(latents: np.ndarray) -> np.ndarray:
+    return np.maximum(4 * latents.std(axis=0), 1e-3)
+
+
+def describe(features: np.ndarray) -> np.ndarray:
     """Coordinates in which the same notes are close, however hard they were played."""
     body = features[:, BODY] ** 2
     return np.c_[body / np.linalg.norm(body, axis=1, keepdims=True), 0.05 * features[:, -1]]
@@ -84,12 +87,12 @@ def _spread_evenly(plane: np.ndarray, described: np.ndarray) -> np.ndarray:
     own_offsets = goals - alike @ goals
     # Transport alone leaves thin strips. Pulling alike clips together rounds them into patches to aim at.
     for _ in range(_ROUNDING_STEPS):
-        placed = _nearest_even_points(goals)
+        placed = nearest_even_points(goals)
         goals = alike @ (alike @ (alike @ placed)) + 0.05 * own_offsets
     return placed
 
 
-def _nearest_even_points(goals: np.ndarray) -> np.ndarray:
+def nearest_even_points(goals: np.ndarray) -> np.ndarray:
     points = _even_points(len(goals))
     return points[scipy.optimize.linear_sum_assignment(goals @ points.T, maximize=True)[1]]
 
@@ -103,13 +106,28 @@ def _even_points(count: int) -> np.ndarray:
     return np.array(points, np.float32)
 
 
-def _name_the_rest(latents: np.ndarray, names: Sequence[str | None], seed: int) -> list[str]:
-    unnamed = [index for index, name in enumerate(names) if name is None]
-    groups = {}
-    if unnamed:
-        n_groups = min(
-            _MAX_UNNAMED_REGIONS, len(np.unique(latents[unnamed], axis=0)), round(len(unnamed) ** 0.5) + 1
-        )
-        clusters = sklearn.cluster.KMeans(n_groups, random_state=seed).fit_predict(latents[unnamed])
-        groups = dict(zip(unnamed, clusters, strict=True))
-    return [name or f"sound{groups[index] + 1}" for index, name in enumerate(names)]
+def name_the_rest(
+    points: np.ndarray, names: Sequence[str | None], words: Sequence[Sequence[str]], seed: int
+) -> list[str]:
+    """Groups the clips without a name. A group is called by a word that most of its files have."""
+    unnamed = np.flatnonzero([name is None for name in names])
+    named, taken = [name or "" for name in names], set(names)
+    if not len(unnamed):
+        return named
+    n_distinct = len(np.unique(points[unnamed].round(4), axis=0))
+    n_groups = min(MAX_UNNAMED_REGIONS, n_distinct, round(len(unnamed) ** 0.5) + 1)
+    clusters = sklearn.cluster.KMeans(n_groups, random_state=seed).fit_predict(points[unnamed])
+    stems = [dict.fromkeys(_WORD.findall(" ".join(each).casefold()), 1) for each in words]
+    everywhere = Counter(word for each in stems for word in each)
+    for cluster in range(n_groups):
+        own = unnamed[clusters == cluster]
+        counts = Counter(word for index in own for word in stems[index])
+        telling = [
+            word for word, n in counts.most_common() if 2 * n > len(own) and everywhere[word] < len(names)
+        ]
+        word = min(telling, key=lambda word: (-counts[word], everywhere[word]), default="sound")
+        tries = (f"{word}{number}" if number > 1 or not telling else word for number in itertools.count(1))
+        taken.add(name := next(each for each in tries if each not in taken))
+        for index in own:
+            named[index] = name
+    return named

@@ -9,7 +9,9 @@ import numpy as np
 from latentd.model import shape
 from latentd.model.file import Weights
 from latentd.model.networks import Decoder, Encoder, Outline, pad_latent
-from latentd.model.shape import FLOOR_DB, N_BANDS, N_SLOTS
+from latentd.model.shape import FLOOR_DB
+from latentd_train.blends import Blend, dense_peaks
+from latentd_train.harmonics import N_HARMONICS
 from latentd_train.slots import Examples
 
 # The likelihood is Laplace in dB. Its scale is wide because neighbouring cells say much the same.
@@ -18,6 +20,8 @@ _PEAK_WEIGHT = 12.0
 _LEVEL_WEIGHT = 200.0
 _HOLD_WEIGHT = 20_000.0
 _TOTAL_WEIGHT = 4.0
+_TUNING_WEIGHT = 40.0
+_PIN_WEIGHT = 5000.0
 _FULL_WEIGHT_DB = 28.0  # Above the floor. Weaker partials count for less.
 _KNOT_WEIGHTS = np.clip(np.gradient(shape.KNOT_TIMES_S) / 0.07, 0.4, None)
 _ROW_WEIGHTS = np.r_[_KNOT_WEIGHTS, [0.7] * shape.N_RELEASE_KNOTS, 1.0, 2.0].astype(np.float32)[:, None]
@@ -32,14 +36,20 @@ class Terms(NamedTuple):
     kl: jax.Array
 
 
-def elbo_terms(weights: Weights, dims: int, batch: Examples, key: jax.Array) -> Terms:
+def elbo_terms(
+    weights: Weights, dims: int, batch: Examples, key: jax.Array, pinned: jax.Array | None, pitched: bool
+) -> Terms:
+    """`pinned` is [clip, MAX_AXES]. It takes the place of the encoder's mean, which learns to follow it."""
     feature_key, z_key = jax.random.split(key)
     features = batch.features + _FEATURE_NOISE * jax.random.normal(feature_key, batch.features.shape)
     mean, log_std = encode(weights, dims, features)
+    astray = jnp.zeros(())
+    if pinned is not None:
+        mean, astray = pinned[:, :dims], _PIN_WEIGHT * jnp.square(mean - pinned[:, :dims]).sum(axis=-1)
     z = mean + jnp.exp(log_std) * jax.random.normal(z_key, mean.shape)
-    outline = _outline(weights, z)
-    error = _outline_error(outline, _dense_peaks(batch), batch.level_db, jnp.log(batch.hold_s))
-    error += _table_error(weights, outline, batch)
+    outline = _outline(weights, pad_latent(z, 0.0 if pinned is None else pinned[:, -1]))
+    error = _outline_error(outline, dense_peaks(batch), batch.level_db, jnp.log(batch.hold_s))
+    error += _table_error(weights, outline, batch, pitched) + astray
     return Terms(error.mean() / _SCALE_DB, kl_from_prior(mean, log_std).mean())
 
 
@@ -47,37 +57,10 @@ def kl_from_prior(mean: jax.Array, log_std: jax.Array) -> jax.Array:
     return jnp.sum(0.5 * (mean**2 + jnp.exp(2 * log_std) - 1) - log_std, axis=-1)
 
 
-class Blends(NamedTuple):
-    """The known sounds that blends are made of."""
-
-    examples: Examples
-    latents: jax.Array
-    power: jax.Array  # [clip, N_SLOTS + N_BANDS] above the floor
-
-    @classmethod
-    def of(cls, examples: Examples, latents: jax.Array) -> "Blends":
-        return cls(examples, latents, 10 ** (_dense_peaks(examples) / 10) - 10 ** (FLOOR_DB / 10))
-
-
-def blend_loss(weights: Weights, blends: Blends, count: int, key: jax.Array) -> jax.Array:
-    """Teaches the decoder that a point between known sounds is a mix of them.
-
-    The ELBO says nothing about those points, and left alone they decode to silence or to junk.
-    """
-    examples, latents, power = blends
-    keys = jax.random.split(key, 5)
-    ends = jax.random.choice(keys[0], latents, (2, count))
-    z = ends[0] + (ends[1] - ends[0]) * jax.random.uniform(keys[1], (count, 1))
-    # A few land far out, where only raw coordinates can lead.
-    z += jax.random.normal(keys[2], z.shape) * (0.1 + 3 * jax.random.uniform(keys[3], (count, 1)) ** 8)
-    closeness = -2 * jnp.log(jnp.square(z[:, None] - latents).sum(axis=-1) + 1e-6)
-    shares = jax.nn.softmax(closeness)
-    peaks_db = 10 * jnp.log10(jnp.maximum(shares @ power, 0) + 10 ** (FLOOR_DB / 10))
-    outline = _outline(weights, z)
-    error = _outline_error(outline, peaks_db, shares @ examples.level_db, shares @ jnp.log(examples.hold_s))
-    source = jax.random.categorical(keys[4], closeness)
-    neighbours = jax.tree.map(lambda array: array[source], examples)
-    error += _table_error(weights, outline, neighbours, own_peaks=False)
+def blend_loss(weights: Weights, blend: Blend, pitched: bool) -> jax.Array:
+    outline = _outline(weights, blend.z)
+    error = _outline_error(outline, blend.peaks_db, blend.level_db, blend.log_hold)
+    error += _table_error(weights, outline, blend.neighbours, pitched, own_peaks=False)
     return error.mean() / _SCALE_DB
 
 
@@ -85,15 +68,8 @@ def encode(weights: Weights, dims: int, features: jax.Array | np.ndarray) -> tup
     return cast(tuple[jax.Array, jax.Array], Encoder(dims).apply({"params": weights["encoder"]}, features))
 
 
-def _dense_peaks(batch: Examples) -> jax.Array:
-    """[clip, N_SLOTS + N_BANDS], at the floor where a clip has nothing."""
-    clips = np.arange(len(batch.columns))[:, None]
-    dense = jnp.full((len(clips), N_SLOTS + N_BANDS), FLOOR_DB, jnp.float32)
-    return dense.at[clips, batch.columns].max(batch.peaks_db)
-
-
 def _outline(weights: Weights, z: jax.Array) -> Outline:
-    return cast(Outline, Decoder().apply({"params": weights["decoder"]}, pad_latent(z)))
+    return cast(Outline, Decoder().apply({"params": weights["decoder"]}, z))
 
 
 def _outline_error(
@@ -106,7 +82,9 @@ def _outline_error(
     )
 
 
-def _table_error(weights: Weights, outline: Outline, batch: Examples, own_peaks: bool = True) -> jax.Array:
+def _table_error(
+    weights: Weights, outline: Outline, batch: Examples, pitched: bool, own_peaks: bool = True
+) -> jax.Array:
     table = Decoder().apply({"params": weights["decoder"]}, outline.style, batch.columns, method="table")
     peaks_db = jnp.asarray(batch.peaks_db)
     if own_peaks:
@@ -120,7 +98,11 @@ def _table_error(weights: Weights, outline: Outline, batch: Examples, own_peaks:
     )
     # Medians of the parts add up to less than the whole, most in the attack, so the whole is fitted too.
     whole = jnp.abs(_total_db(guess, batch.columns) - _total_db(batch.tables, batch.columns)).sum(axis=-1)
-    return (error * _ROW_WEIGHTS * loudness[:, None]).sum(axis=(1, 2)) + _TOTAL_WEIGHT * whole
+    total = (error * _ROW_WEIGHTS * loudness[:, None]).sum(axis=(1, 2)) + _TOTAL_WEIGHT * whole
+    if pitched:  # The low harmonics give a note its pitch.
+        tuning = ((batch.columns >= 0) & (batch.columns < N_HARMONICS)) / jnp.maximum(batch.columns + 1, 1)
+        total += _TUNING_WEIGHT * (error[:, shape.CENTS_ROW] * tuning).sum(axis=-1)
+    return total
 
 
 def _total_db(tables: jax.Array | np.ndarray, columns: np.ndarray) -> jax.Array:

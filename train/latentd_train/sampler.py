@@ -9,50 +9,58 @@ from pathlib import Path
 
 import mido
 import numpy as np
+import scipy.ndimage
 import scipy.signal
 import soundfile
 
 from latentd.errors import UserError
-from latentd.files import written_atomically
+from latentd.files import write_text
 from latentd.outputs.wav import write_audio
 from latentd.progress import track
-from latentd_train.corpus import SOURCE_FILE, Source
-from latentd_train.recipes import Clip, Note
+from latentd_train.corpus import SOURCE_FILE
+from latentd_train.recipes import Clip, Note, Recipe
 
 SAMPLE_RATE = 48_000
-STEINWAY = Path("/usr/share/sounds/sf2/MuseScore_General_Full.sf2")
-_STEINWAY_SOURCE = Source(
-    credit="Steinway D from MuseScore General HQ, by S. Christian Collins, from AKAI's public-domain "
-    "Splendid Grand samples; rendered with FluidSynth",
-    licence="MIT",
-)
-_CLIP_S = 4
-_SLOT_S = 5  # The spare second keeps one clip's tail out of the next.
+DEFAULT_SOUNDFONT = Path("/usr/share/sounds/sf2/MuseScore_General_Full.sf2")
+_SPARE_S = 1  # Keeps one clip's tail out of the next.
 _CLIPS_A_RUN = 45
 _TICKS_PER_S = 10_000
+_LOUDNESS_DB, _LOUDNESS_WINDOW_S = -26.0, 0.4  # The window of EBU R 128's momentary loudness
 
 
-def render_dataset(clips: Sequence[Clip], soundfont: Path | None, folder: Path) -> None:
+def render_dataset(recipe: Recipe, soundfont: Path | None, folder: Path) -> None:
     if not shutil.which("fluidsynth"):
         raise UserError("FluidSynth is not installed (on Debian: apt install fluidsynth)")
-    if not soundfont and not STEINWAY.exists():
+    if not soundfont and not DEFAULT_SOUNDFONT.exists():
         raise UserError("pass --soundfont, or install Debian's musescore-general-soundfont-lossless")
-    tuning = _measure_tuning(clips, soundfont or STEINWAY)
+    clips, source, font = recipe.clips, recipe.source, soundfont or DEFAULT_SOUNDFONT
+    tuning = {} if recipe.pitched else _measure_tuning(clips, font)
     runs = [clips[start : start + _CLIPS_A_RUN] for start in range(0, len(clips), _CLIPS_A_RUN)]
     for run in track(runs, len(runs), "Rendering"):
-        for clip, audio in zip(run, _render(run, soundfont or STEINWAY, tuning), strict=True):
+        for clip, audio in zip(run, _render(run, font, tuning), strict=True):
+            audio = _levelled(audio) if recipe.pitched else audio
             write_audio(folder / clip.file_name, [audio], SAMPLE_RATE, len(audio))
-    source = (
-        Source(credit=f"Rendered with FluidSynth from {soundfont.name}") if soundfont else _STEINWAY_SOURCE
+    if soundfont:
+        credit = f"Rendered with FluidSynth from {soundfont.name}"
+        source = source.model_copy(update={"credit": credit, "licence": ""})
+    write_text(folder / SOURCE_FILE, source.model_dump_json(indent=2, exclude_defaults=True) + "\n")
+
+
+def _levelled(audio: np.ndarray) -> np.ndarray:
+    """By its first second, which is as long as most notes last."""
+    power = scipy.ndimage.uniform_filter1d(
+        np.square(audio[:SAMPLE_RATE].mean(axis=1), dtype=float),
+        round(_LOUDNESS_WINDOW_S * SAMPLE_RATE),
+        mode="constant",
     )
-    with written_atomically(folder / SOURCE_FILE) as draft:
-        draft.write_text(source.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    gain = 10 ** (_LOUDNESS_DB / 20) / np.sqrt(power.max() + 1e-12)
+    return audio * min(gain, 1 / (np.abs(audio).max() + 1e-6))
 
 
 def _measure_tuning(clips: Sequence[Clip], soundfont: Path) -> dict[int, float]:
     """How many cents each key is sharp. The Steinway's are up to 7 out, which would beat against a synth."""
     keys = sorted({note.key for clip in clips for note in clip.notes})
-    alone = [Clip("", [Note(key, 80, 0, _CLIP_S)]) for key in keys]
+    alone = [Clip("", [Note(key, 80, 0, 4)]) for key in keys]
     tuning = {}
     for key, audio in zip(keys, _render(alone, soundfont, {}), strict=True):
         body = audio[SAMPLE_RATE // 5 : 3 * SAMPLE_RATE // 2].mean(axis=1)
@@ -90,25 +98,30 @@ def _render(clips: Sequence[Clip], soundfont: Path, tuning: dict[int, float]) ->
             soundfile.read(sound, dtype="float32")[0] if result.returncode == 0 and sound.exists() else None
         )
     if audio is None or np.abs(audio).max() < 1e-4:
-        raise UserError(
-            f"FluidSynth made no sound from the first preset of {soundfont}: {result.stderr[-200:]}"
-        )
+        raise UserError(f"FluidSynth made no sound from {soundfont}: {result.stderr[-200:]}")
     if np.abs(audio).max() > 1:
         raise UserError(f"{soundfont} is so loud that it clips; use another SoundFont")
-    return [audio[index * _SLOT_S * SAMPLE_RATE :][: _CLIP_S * SAMPLE_RATE] for index in range(len(clips))]
+    return [
+        audio[round(start_s * SAMPLE_RATE) :][: round(clip.seconds * SAMPLE_RATE)]
+        for start_s, clip in zip(_starts_s(clips), clips, strict=True)
+    ]
+
+
+def _starts_s(clips: Sequence[Clip]) -> list[float]:
+    return np.cumsum([0, *(clip.seconds + _SPARE_S for clip in clips[:-1])]).tolist()
 
 
 def _as_midi(clips: Sequence[Clip], tuning: dict[int, float]) -> mido.MidiFile:
     timed = []
-    for index, clip in enumerate(clips):
-        start_s = index * _SLOT_S + 0.05
+    for start_s, clip in zip(np.add(_starts_s(clips), 0.05).tolist(), clips, strict=True):
         for channel, (key, velocity, down_s, up_s) in enumerate(clip.notes):
             message = partial(mido.Message, channel=channel)
             timed += [
+                (start_s - 0.02, message("program_change", program=clip.program)),
                 (start_s - 0.01, message("pitchwheel", pitch=round(-tuning.get(key, 0) / 200 * 8192))),
                 (start_s + down_s, message("note_on", note=key, velocity=velocity)),
                 (start_s + up_s, message("note_off", note=key)),
-                (start_s + _SLOT_S - 0.5, message("control_change", control=120)),
+                (start_s + clip.seconds + _SPARE_S / 2, message("control_change", control=120)),
             ]
     messages, tick = mido.MidiTrack([mido.MetaMessage("set_tempo", tempo=1_000_000)]), 0
     for time_s, each in sorted(timed, key=lambda pair: pair[0]):

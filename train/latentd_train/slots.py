@@ -1,13 +1,14 @@
 """Gives every partial of a data set one of the model's slots, and lays the clips out as arrays."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from latentd.model import shape
 from latentd.model.shape import N_BANDS, N_PARTIALS, N_SLOTS
 from latentd_train.analysis import Analysis
+from latentd_train.harmonics import MIDDLE_C_HZ, N_HARMONICS
 
 _CORNER_HZ = 600.0  # Slots are even in hertz below this and even in cents above it.
 _SAME_PARTIAL = 0.0022  # On the warped axis: 1.6 Hz at 130 Hz, 6 Hz at 2 kHz.
@@ -24,11 +25,15 @@ class Examples(NamedTuple):
     peaks_db: np.ndarray  # [clip, N_PARTIALS + N_BANDS]
     tables: np.ndarray  # [clip, N_ROWS, N_PARTIALS + N_BANDS]
 
+    def take(self, clips: Any) -> "Examples":
+        return Examples(*(array[clips] for array in self))
+
 
 def choose_slots(clips: Sequence[Analysis]) -> np.ndarray:
     """[N_SLOTS] frequencies where the data has its partials, so that none straddles two slots."""
-    places = _warp(np.concatenate([clip.hz for clip in clips]))
-    peaks_db = np.concatenate([_peaks_db(clip.table)[: len(clip.hz)] for clip in clips])
+    n_harmonics, corner_hz = _axis_for(clips)
+    places = np.log(np.concatenate([clip.hz[clip.numbers == 0] for clip in clips]) + corner_hz)
+    peaks_db = np.concatenate([_peaks_db(clip.table)[: len(clip.hz)][clip.numbers == 0] for clip in clips])
     weights = np.maximum(peaks_db - shape.FLOOR_DB, 1) ** 3
     _, cell = np.unique(np.round(places / _SAME_PARTIAL * 4), return_inverse=True)
     mass = np.bincount(cell, weights)
@@ -37,7 +42,7 @@ def choose_slots(clips: Sequence[Analysis]) -> np.ndarray:
     while len(centres) > 1:
         gaps = np.diff(centres)
         costs = gaps**2 * mass[1:] * mass[:-1] / (mass[1:] + mass[:-1])
-        if len(centres) <= N_SLOTS or gaps.min() < _SAME_PARTIAL:
+        if len(centres) <= N_SLOTS - n_harmonics or gaps.min() < _SAME_PARTIAL:
             costs = np.where(gaps < _SAME_PARTIAL, costs, np.inf)
         left = int(costs.argmin())
         if np.isinf(costs[left]):
@@ -45,17 +50,20 @@ def choose_slots(clips: Sequence[Analysis]) -> np.ndarray:
         centres[left] = np.average(centres[left : left + 2], weights=mass[left : left + 2])
         mass[left] += mass[left + 1]
         centres, mass = np.delete(centres, left + 1), np.delete(mass, left + 1)
-    hz = np.exp(centres) - _CORNER_HZ
-    return np.pad(hz, (0, N_SLOTS - len(hz)), constant_values=20_000).astype(np.float32)
+    hz = np.r_[MIDDLE_C_HZ * np.arange(1, n_harmonics + 1), np.exp(centres) - corner_hz]
+    return np.pad(hz, (0, N_SLOTS - len(hz)), constant_values=hz.max(initial=20_000)).astype(np.float32)
 
 
 def make_examples(clips: Sequence[Analysis], slot_hz: np.ndarray) -> Examples:
     columns = np.full((len(clips), N_PARTIALS + N_BANDS), -1, np.int32)
     columns[:, N_PARTIALS:] = N_SLOTS + np.arange(N_BANDS)
     tables = np.zeros((len(clips), shape.N_ROWS, N_PARTIALS + N_BANDS), np.float32)
-    borders = (_warp(slot_hz[1:]) + _warp(slot_hz[:-1])) / 2
+    n_harmonics, corner_hz = _axis_for(clips)
+    places = np.log(slot_hz[n_harmonics:].astype(np.float64) + corner_hz)
+    borders = (places[1:] + places[:-1]) / 2
     for index, clip in enumerate(clips):
-        slots, table = _fill_slots(clip, np.searchsorted(borders, _warp(clip.hz)), slot_hz)
+        nearest = n_harmonics + np.searchsorted(borders, np.log(clip.hz + corner_hz))
+        slots, table = _fill_slots(clip, np.where(clip.numbers > 0, clip.numbers - 1, nearest), slot_hz)
         columns[index, : len(slots)] = slots
         tables[index, :, : len(slots)] = table
         tables[index, :, N_PARTIALS:] = clip.table[:, len(clip.hz) :]
@@ -72,7 +80,8 @@ def make_examples(clips: Sequence[Analysis], slot_hz: np.ndarray) -> Examples:
 def _fill_slots(clip: Analysis, slots: np.ndarray, slot_hz: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Partials that share a slot pool their power, and the strongest gives the rest."""
     table = clip.table[:, : len(clip.hz)].copy()
-    table[shape.CENTS_ROW] = np.clip(1200 * np.log2(clip.hz / slot_hz[slots]), -_MAX_CENTS, _MAX_CENTS)
+    cents = 1200 * np.log2(clip.hz / slot_hz[slots])
+    table[shape.CENTS_ROW] = np.where(clip.numbers > 0, cents, np.clip(cents, -_MAX_CENTS, _MAX_CENTS))
     order = np.argsort(-_peaks_db(table))
     used, strongest = np.unique(slots[order], return_index=True)
     pooled = table[:, order[strongest]]
@@ -87,5 +96,6 @@ def _peaks_db(tables: np.ndarray) -> np.ndarray:
     return 10 * np.log10(np.mean(10 ** (tables[..., shape.HELD_ROWS, :] / 10), axis=-2) + 1e-20) + 3
 
 
-def _warp(hz: np.ndarray) -> np.ndarray:
-    return np.log(hz.astype(np.float64) + _CORNER_HZ)
+def _axis_for(clips: Sequence[Analysis]) -> tuple[int, float]:
+    """How many slots are harmonics, and the corner for the rest. Those of notes are transposed far."""
+    return (N_HARMONICS, 0.0) if any(clip.numbers.any() for clip in clips) else (0, _CORNER_HZ)

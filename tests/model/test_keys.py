@@ -1,0 +1,46 @@
+"""The bundled `keys`, judged by code that is not latentd's. benchmarks/instruments.py does the full sweep."""
+
+import numpy as np
+import pytest
+
+from latentd import Instrument, events
+from latentd.instrument import Score
+from tests.support import ears, notes
+from tests.support.ears import RATE
+
+
+@pytest.fixture(scope="module")
+def keys():
+    return Instrument.load("keys")
+
+
+def test_it_has_its_timbres_and_its_credit(keys):
+    assert {"piano", "marimba", "harp", "organ", "strings", "flute", "voice"} < set(keys.regions)
+    assert (len(keys.regions), keys.model.card.licence) == (15, "MIT")
+    assert "MuseScore" in keys.model.card.credit
+
+
+def test_every_key_is_in_tune_and_as_loud_as_the_rest_anywhere_on_the_pad(keys):
+    random, loudness = np.random.default_rng(1), []
+    for key in range(28, 101):
+        audio = keys.render(random.random(2), note=key, snap=key % 2, seconds=1)
+        assert notes.cents_by_spectrum(audio[2400:], key) == pytest.approx(0, abs=5)
+        loudness.append(notes.loudness_db(audio))
+    assert np.ptp(loudness) < 7
+
+
+@pytest.mark.parametrize(("name", "key"), [("organ", 30), ("strings", 47), ("flute", 84), ("voice", 62)])
+def test_sustaining_timbres_hold_until_the_key_comes_up(keys, name, key):
+    audio = keys.render(chord=name, note=key, hold_s=12, seconds=14)
+    early, late, after = (ears.level_db(audio[second * RATE :][:RATE]) for second in (2, 11, 13))
+    assert late == pytest.approx(early, abs=3)
+    assert after < late - 40
+
+
+def test_a_held_note_morphs_without_a_click(keys):
+    flute, trumpet = (keys.model.pad.position_of(name) for name in ("flute", "trumpet"))
+    moves = [(1 + step / 50, events.touch(at)) for step, at in enumerate(np.linspace(flute, trumpet, 50))]
+    opening = [(0.0, event) for event in (*keys.opening(flute), events.note(64, 0.8))]
+    audio = np.concatenate(list(keys.stream(Score([*opening, *moves], 3))))
+    assert len(ears.peaks(audio[-RATE // 2 :])) > len(ears.peaks(audio[RATE // 2 : RATE])) + 2
+    assert ears.click_db(audio[RATE // 2 :]) < -70
