@@ -14,6 +14,7 @@ from latentd.daemon.messages import Change
 from latentd.daemon.midi_return import ReturnSender
 from latentd.daemon.options import Options
 from latentd.daemon.shared import Shared
+from latentd.daemon.workload import rehearse
 from latentd.engine.engine import Engine
 from latentd.engine.overload import OverloadGuard
 from latentd.events import Event
@@ -37,6 +38,7 @@ class Player:
         self.fading = False
         self.faded_frames = 0
         self._engine, self._shared = engine, shared
+        rehearse(engine)
         self._receiver, self._return = EventReceiver(stream), ReturnSender(stream)
         self._clock = FrameClock(engine.sample_rate)
         self._guard = OverloadGuard(engine)

@@ -9,6 +9,7 @@ from latentd import events
 from latentd.daemon.priority import real_time
 from latentd.engine.engine import Engine
 from latentd.parameters import GLIDE, MODE
+from latentd.synthesis.controls import SEGMENT_FRAMES
 
 RESTRIKE_S = 0.1
 
@@ -47,6 +48,15 @@ def begin(engine: Engine, glide_s: float = 1.0) -> None:
     engine.reset()
     engine.schedule(0, events.setting(MODE, MODE.from_choice("morph")))
     engine.schedule(0, events.setting(GLIDE, glide_s))
+
+
+def rehearse(engine: Engine) -> None:
+    """Runs each kernel once and leaves the engine reset. Otherwise the first note would make a block late."""
+    begin(engine)
+    for _ in range(12):
+        schedule_block(engine, SEGMENT_FRAMES)
+        engine.render(SEGMENT_FRAMES)
+    engine.reset()
 
 
 def time_blocks(
