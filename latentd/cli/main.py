@@ -6,6 +6,7 @@ import click
 
 from latentd.cli import listing, offline, training
 from latentd.cli.bench import bench
+from latentd.cli.chorale import chorale
 from latentd.cli.patch import patch
 from latentd.cli.serve import latentd
 from latentd.errors import UserError
@@ -21,6 +22,7 @@ for command in (
     training.evaluate,
     training.draw,
     patch,
+    chorale,
     bench,
 ):
     latentd.add_command(command)

@@ -1,0 +1,1 @@
+"""Four-part chorales: their notation, the network that writes them, and its live players."""

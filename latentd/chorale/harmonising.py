@@ -1,0 +1,123 @@
+"""Writes the masked notes of a chorale, looking ahead along the given ones to a final cadence."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from latentd.chorale import features, harmonies, rules, search
+from latentd.chorale.choir import Demand
+from latentd.chorale.frames import MASKED, QUARTER, RANGES, REST, SOPRANO, Chorale
+from latentd.chorale.keys import Key
+from latentd.chorale.network import Network
+from latentd.progress import track
+
+_SLACK = 4  # Semitones by which a given voice may leave its range and still be heard where it is
+_REWRITTEN_NOTES = 4
+_CLOSING_FRAMES = 7 * QUARTER
+
+
+class Request(NamedTuple):
+    temperature: float = 0.0  # 0 gives the likeliest setting.
+    seed: int = 0
+    may_move: np.ndarray | None = (
+        None  # [frames] where new notes may start, besides with given ones; or on 8ths
+    )
+    key_from: int = 0  # Before this frame the network finds the key by ear.
+    jumps: Sequence[tuple[int, int]] = ()  # Frames that follow one another only when repeats are played
+
+
+def harmonise(network: Network, given: Chorale, request: Request = Request()) -> Chorale:  # noqa: B008
+    demands = list(_demands(given, request))
+    pitches, struck = _search(network, demands, request)
+    starts = [*(frame for frame, demand in enumerate(demands) if demand.must_move), len(demands)]
+    for earlier, later in sorted(map(sorted, request.jumps), key=max):
+        if later >= len(given) or not rules.find_parallels(pitches[[earlier, later]]):
+            continue
+        # What is written stays until shortly before the later chord, which now must suit the earlier too.
+        after = bisect_right(starts, later)
+        settled = max(starts[max(after - _REWRITTEN_NOTES, 0)], starts[bisect_right(starts, earlier)])
+        for frame in range(settled):
+            moves = frame == 0 or struck[frame].any() or (pitches[frame] != pitches[frame - 1]).any()
+            demands[frame] = demands[frame]._replace(
+                given=pitches[frame], struck=struck[frame], may_move=moves, must_move=moves
+            )
+        for frame in range(starts[max(after - 1, 0)], later + 1):
+            demands[frame] = demands[frame]._replace(joins=(*demands[frame].joins, pitches[earlier]))
+        pitches, struck = _search(network, demands, request)
+    return replace(given, pitches=pitches, struck=np.where(given.pitches == MASKED, struck, given.struck))
+
+
+def _search(network: Network, demands: list[Demand], request: Request) -> search.Setting:
+    if request.temperature:
+        return search.draw(
+            network, track(demands, len(demands), "Harmonising"), request.temperature, request.seed
+        )
+    votes = search.poll(network, track(demands, len(demands), "Sketching"))
+    return search.find_best(network, track(demands, len(demands), "Harmonising"), votes)
+
+
+def _demands(given: Chorale, request: Request) -> Iterator[Demand]:
+    may_move = given.bar_grid()[0] % 2 == 0 if request.may_move is None else request.may_move
+    key, octaves = given.key or Key(), _octaves(given.pitches)
+    placed = replace(given, pitches=given.pitches + octaves)
+    starts = (given.changes() & (given.pitches != MASKED)).any(axis=1)
+    starts[1:] |= np.diff(given.pitches == MASKED, axis=0).any(axis=1)
+    notes = np.flatnonzero(given.struck.any(axis=1))
+    ending = notes[-1] if len(notes) else len(given)
+    if (given.pitches[ending + 2 * features.MAX_WAIT :].max(axis=1) == MASKED).any():
+        ending = len(given)  # What is given stops long before the end.
+    cues = features.cues_of(placed, look_ahead=MASKED not in given.pitches[:, SOPRANO])
+    cues[: max(request.key_from, 0), features.KEY] = 0
+    if not given.fermatas[ending:].any():
+        closing = features.phrase_cues(given.fermatas | (np.arange(len(given)) >= ending))
+        told = 0 if given.fermatas.any() else max(ending - _CLOSING_FRAMES, 0)
+        cues[told:, features.PHRASE] = closing[told:]
+    may_move = starts | (may_move & (given.pitches.max(axis=1) != REST) & (np.arange(len(given)) < ending))
+    cadence = _cadence(given, key, int(ending), may_move) if ending < len(given) else {}
+    for frame in range(len(given)):
+        yield Demand(
+            cues[frame],
+            key.tonic,
+            given.pitches[frame],
+            given.struck[frame],
+            may_move[frame],
+            starts[frame],
+            cadence.get(frame),
+            octaves[frame],
+        )
+
+
+def _octaves(pitches: np.ndarray) -> np.ndarray:
+    """Each voice moves as a whole into its range, and a note that still lies outside moves alone."""
+    octaves = np.zeros_like(pitches)
+    for voice, (low, high) in enumerate(RANGES):
+        sounding = pitches[:, voice] >= 0
+        if len(notes := pitches[sounding, voice]):
+            inside = low - _SLACK <= notes.min() and notes.max() <= high + _SLACK
+            moved = notes + (0 if inside else 12 * round(((low + high) / 2 - notes.mean()) / 12))
+            moved += 12 * ((low - _SLACK - moved + 11) // 12).clip(0)
+            moved -= 12 * ((moved - high - _SLACK + 11) // 12).clip(0)
+            octaves[sounding, voice] = moved - notes
+    return octaves
+
+
+def _cadence(given: Chorale, key: Key, ending: int, may_move: np.ndarray) -> dict[int, rules.Harmony]:
+    """The strongest close that the given notes allow: perfect, or else plagal, or else on the dominant."""
+
+    def first_fit(frame: int, *choices: rules.Harmony) -> rules.Harmony | None:
+        return next((each for each in choices if each.fits(key.tonic, given.pitches[frame])), None)
+
+    tonic = harmonies.TONIC[key.minor]
+    last = first_fit(ending, tonic, harmonies.HALF_CLOSE) or harmonies.AT_REST
+    cadence = {ending: last}
+    approaches = np.flatnonzero(may_move[:ending] & (given.pitches[:ending].max(axis=1) != REST))
+    if last is tonic and len(approaches):
+        frame = int(approaches[-1])
+        anticipates = given.bar_grid()[0][frame] % QUARTER > 0 and given.struck[frame].any()
+        choices = (harmonies.DOMINANT, harmonies.SUBDOMINANT[key.minor], harmonies.MODAL_DOMINANT)
+        if approach := first_fit(frame, *[harmonies.ANTICIPATION] * int(anticipates), *choices):
+            cadence[frame] = approach
+    return cadence

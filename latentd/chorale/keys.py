@@ -1,0 +1,72 @@
+"""Keys: their names, and how their notes are spelt."""
+
+import re
+from typing import NamedTuple, SupportsInt
+
+from latentd.errors import UserError
+
+_LETTERS_BY_FIFTHS = "FCGDAEB"
+_NAME = re.compile(r"([A-Ga-g])[ -]?(#|♯|sharp|b|♭|flat)? ?(M|m|(?i:maj|major|min|minor))?")
+
+
+class Key(NamedTuple):
+    sharps: int = 0  # In its signature; flats count below zero.
+    minor: bool = False
+
+    @classmethod
+    def of(cls, tonic: int, minor: bool) -> "Key":
+        """From a pitch class (C is 0), with the fewest accidentals."""
+        return cls((7 * tonic - 3 * minor + 6) % 12 - 6, minor)
+
+    @classmethod
+    def at(cls, index: SupportsInt) -> "Key":
+        return cls.of(int(index) % 12, int(index) >= 12)
+
+    @classmethod
+    def parse(cls, text: str) -> "Key":
+        if not (match := _NAME.fullmatch(text.strip())):
+            raise UserError(f"{text[:40]!r} is not a key; write it as in G, Bb, F#m or 'E minor'")
+        letter, accidental, mode = match.groups()
+        minor = mode == "m" or (mode or "").lower().startswith("min")
+        raised = 0 if not accidental else 1 if accidental in ("#", "♯", "sharp") else -1
+        key = cls(_LETTERS_BY_FIFTHS.index(letter.upper()) - 1 + 7 * raised - 3 * minor, minor)
+        return key.writable()
+
+    @property
+    def tonic(self) -> int:
+        return 7 * (self.sharps + 3 * self.minor) % 12
+
+    @property
+    def index(self) -> int:  # type: ignore[override]
+        return self.tonic + 12 * self.minor
+
+    @property
+    def to_natural(self) -> int:
+        """Semitones to C major or A minor, by the shortest way."""
+        return (5 - 7 * self.sharps) % 12 - 5
+
+    def writable(self) -> "Key":
+        """G sharp major has no signature, and becomes A flat major."""
+        return self if abs(self.sharps) <= 7 else Key.of(self.tonic, self.minor)
+
+    def moved(self, semitones: int) -> "Key":
+        return Key.of(self.tonic + semitones, self.minor) if semitones % 12 else self
+
+    def parallel(self, minor: bool) -> "Key":
+        return Key(self.sharps + 3 * (self.minor - minor), minor)
+
+    def spell(self, pitch: int, letter: str = "") -> tuple[str, int, int]:
+        """A MIDI note's letter, unless that is given, its semitones of accidental, and its octave."""
+        flattest = self.sharps - (2 if self.minor else 3)
+        letter = letter or _name(flattest + (7 * pitch - flattest) % 12)[0]
+        alter = (pitch - 7 * (_LETTERS_BY_FIFTHS.index(letter) - 1) + 6) % 12 - 6
+        return letter, alter, (pitch - alter) // 12 - 1
+
+    def __str__(self) -> str:
+        letter, alter = _name(self.sharps + 3 * self.minor)
+        return f"{letter}{'#' * alter}{'b' * -alter} {'minor' if self.minor else 'major'}"
+
+
+def _name(fifths_above_c: int) -> tuple[str, int]:
+    alter, letter = divmod(fifths_above_c + 1, 7)
+    return _LETTERS_BY_FIFTHS[letter], alter

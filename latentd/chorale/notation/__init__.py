@@ -1,0 +1,1 @@
+"""Files of music: MusicXML, MIDI and token text. Playing needs none of this."""

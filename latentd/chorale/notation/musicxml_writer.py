@@ -1,0 +1,178 @@
+"""Writes a piece as MusicXML on four staves, with music21."""
+
+import bisect
+import copy
+import warnings
+import zipfile
+from collections.abc import Mapping
+from fractions import Fraction
+from pathlib import Path
+
+from music21 import (
+    bar,
+    clef,
+    expressions,
+    instrument,
+    key,
+    metadata,
+    meter,
+    note,
+    pitch,
+    spanner,
+    stream,
+    tempo,
+    tie,
+)
+from music21.musicxml.m21ToXml import GeneralObjectExporter
+
+from latentd.chorale.frames import SOPRANO, VOICES
+from latentd.chorale.keys import Key
+from latentd.chorale.notation.musicxml_reader import sounding_notes
+from latentd.chorale.notation.source import Part
+from latentd.chorale.piece import Line, Note, Piece
+from latentd.files import written_atomically
+
+_CLEFS = (clef.TrebleClef, clef.TrebleClef, clef.Treble8vbClef, clef.BassClef)
+_PARALLEL_SHARPS = (
+    3  # Between major and minor. Any further, as from Db major to C# minor, and all is respelt.
+)
+_CONTAINER = '<container><rootfiles><rootfile full-path="score.musicxml"/></rootfiles></container>'
+
+
+def write_musicxml(path: Path, piece: Piece, kept: Mapping[int, Part], more_sharps: int, pace: float) -> None:
+    """The `kept` voices stay as their file wrote them, but for a mood's notes, signature and pace."""
+    parts = {voice: part for voice, part in kept.items() if part.staff is not None}
+    pattern = next((part.staff for part in parts.values()), None) or _empty_staff(piece)
+    for staff in {pattern, *(part.staff for part in parts.values())}:
+        _change_signatures(staff, more_sharps)
+    score = stream.Score([metadata.Metadata(title=piece.title or path.stem, composer="")])
+    for voice, line in enumerate(piece.lines):
+        if voice in parts and not parts[voice].has_chords and abs(more_sharps) <= _PARALLEL_SHARPS:
+            score.insert(0, _recoloured(parts[voice].staff, line or []))
+        else:
+            score.insert(0, _staff(voice, line or [], pattern, piece.key))
+    marks = list(score.recurse().getElementsByClass(tempo.MetronomeMark))
+    for mark in marks if pace != 1 else ():
+        mark.number, mark.numberSounding = (
+            round(pace * (mark.number or mark.numberSounding or 0)) or None,
+            None,
+        )
+    if not marks:
+        first = score.parts[SOPRANO].getElementsByClass(stream.Measure)[0]
+        first.insert(0, tempo.MetronomeMark(number=round(piece.tempo * pace)))
+    with warnings.catch_warnings(action="ignore"):
+        data = GeneralObjectExporter().parse(score)
+    with written_atomically(path) as draft:
+        if path.suffix.lower() != ".mxl":
+            draft.write_bytes(data)
+            return
+        with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("mimetype", "application/vnd.recordare.musicxml", zipfile.ZIP_STORED)
+            archive.writestr("META-INF/container.xml", _CONTAINER)
+            archive.writestr("score.musicxml", data)
+
+
+def _empty_staff(piece: Piece) -> stream.Part:
+    staff, bars, metre = stream.Part(), piece.bar_lines(), None
+    ends = [*(each.start for each in bars[1:]), piece.quarters]
+    for number, (each, end) in enumerate(zip(bars, ends, strict=True), 0 if bars[0].position else 1):
+        measure = stream.Measure([note.Rest(end - each.start)], number=number)
+        measure.paddingLeft = each.position
+        if each.metre != metre:
+            measure.timeSignature, metre = meter.TimeSignature(str(each.metre)), each.metre
+        if not each.start:
+            measure.keySignature = key.KeySignature(piece.key.sharps).asKey(str(piece.key).split()[1])
+        staff.insert(each.start, measure)
+    measure.rightBarline = bar.Barline("final")
+    return staff
+
+
+def _change_signatures(staff: stream.Part, more_sharps: int) -> None:
+    measures = list(staff.getElementsByClass(stream.Measure))
+    for measure in measures if more_sharps else ():
+        if measure.keySignature or measure is measures[0]:
+            sharps = (measure.keySignature and measure.keySignature.sharps) or 0
+            measure.keySignature = key.KeySignature(sharps + more_sharps)
+    for each in staff.recurse().notes if more_sharps else ():
+        for its in each.pitches:
+            if its.accidental:
+                its.accidental.displayStatus = None
+
+
+def _recoloured(staff: stream.Part, line: Line) -> stream.Part:
+    starts = [each.start for each in line]
+    for written in sounding_notes(staff):
+        its = written.pitches[0]
+        if change := line[bisect.bisect_right(starts, Fraction(written.offset)) - 1].pitch - its.midi:
+            its.accidental = pitch.Accidental(its.alter + change)
+            staff.streamStatus.accidentals = False
+    return staff
+
+
+def _staff(voice: int, line: Line, pattern: stream.Part, home: Key) -> stream.Part:
+    """In the bars of `pattern`, with its signatures and repeats."""
+    name = VOICES[voice].title()
+    staff, models = (
+        stream.Part([getattr(instrument, name)()]),
+        list(pattern.getElementsByClass(stream.Measure)),
+    )
+    staff.partName = name
+    edges = [*(Fraction(model.offset) for model in models), Fraction(pattern.highestTime)]
+    signatures = [model.keySignature.sharps or 0 for model in models if model.keySignature] or [0]
+    ends, copies, spelling, metre = [each.end for each in line], {}, home, meter.TimeSignature("4/4")
+    for model, start, end in zip(models, edges, edges[1:], strict=False):
+        measure = copies[id(model)] = stream.Measure(number=model.measureNumberWithSuffix())
+        measure.showNumber, measure.paddingLeft = model.showNumber, model.paddingLeft
+        for sign in ("timeSignature", "keySignature", "leftBarline", "rightBarline"):
+            if getattr(model, sign) is not None:
+                setattr(measure, sign, copy.deepcopy(getattr(model, sign)))
+        if model is models[0]:
+            measure.clef = _CLEFS[voice]()
+        if model.keySignature:
+            spelling = Key(home.sharps + (model.keySignature.sharps or 0) - signatures[-1], home.minor)
+        metre = model.timeSignature or metre
+        missing = Fraction(metre.barDuration.quarterLength) - Fraction(model.paddingLeft) - (end - start)
+        measure.paddingRight = max(missing, Fraction(0))
+        _fill(
+            measure,
+            line[bisect.bisect_right(ends, start) : bisect.bisect_left(ends, end) + 1],
+            start,
+            end,
+            spelling,
+        )
+        staff.insert(start, measure)
+    for bracket in pattern.getElementsByClass(spanner.RepeatBracket):
+        under = [copies[id(each)] for each in bracket.getSpannedElements() if id(each) in copies]
+        staff.insert(0, spanner.RepeatBracket(under, number=bracket.number))
+    return staff
+
+
+def _fill(measure: stream.Measure, line: Line, start: Fraction, end: Fraction, spelling: Key) -> None:
+    now = start
+    for each in (each for each in line if each.start < end and each.pitch >= 0):
+        if each.start > now:
+            measure.append(note.Rest(each.start - now))
+        now = min(each.end, end)
+        written = note.Note(_spelt(each, spelling), quarterLength=now - max(each.start, start))
+        if tied := {(True, True): "continue", (True, False): "stop", (False, True): "start"}.get(
+            (each.start < start, each.end > end)
+        ):
+            written.tie = tie.Tie(tied)
+        if each.lyric and each.start >= start:
+            written.lyric = each.lyric
+        if each.fermata and each.end <= end:
+            written.expressions.append(_fermata())
+        measure.append(written)
+    if now < end:
+        measure.append(note.Rest(end - now))
+
+
+def _spelt(each: Note, spelling: Key) -> pitch.Pitch:
+    letter, alter, octave = spelling.spell(each.pitch, each.letter)
+    return pitch.Pitch(step=letter, octave=octave, accidental=alter or None)  # type: ignore[arg-type]
+
+
+def _fermata() -> expressions.Fermata:
+    sign = expressions.Fermata()
+    sign.type = "upright"
+    return sign

@@ -1,0 +1,5 @@
+#!/bin/sh
+# Rebuilds the bundled chorale weights, from music21's corpus.
+set -eu
+cd "$(dirname "$0")/.."
+latentd chorale train -o latentd/chorale/bach.safetensors --backend cpu --force

@@ -1,0 +1,55 @@
+"""Scores a network on held-out pieces: as a predictor, as a harmoniser and as a composer."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from latentd.chorale.composer import DEFAULT_TEMPERATURE
+from latentd.chorale.composing import compose
+from latentd.chorale.frames import VOICES, Chorale
+from latentd.chorale.harmonising import harmonise
+from latentd.chorale.key_finding import find_key
+from latentd.chorale.keys import Key
+from latentd.chorale.network import Network
+from latentd.chorale.piece import line_of
+from latentd.chorale.weights import Weights
+from latentd.progress import track
+from latentd_train.chorale import measures
+from latentd_train.chorale.corpus import Corpus
+from latentd_train.chorale.likelihood import Scorer
+
+_COMPOSED_BARS = 12
+
+
+def evaluate(weights: Weights, corpus: Corpus, split: str, masks: list[str]) -> dict[str, float]:
+    """Bare notes, with no keys, teach a network no look-ahead, so on those it is only a predictor."""
+    held_out = corpus.splits[split]
+    scorer = Scorer(weights.card.arch, held_out)
+    scorer.check(weights)
+    figures = {"pieces": len(held_out), "nats_a_token": scorer.nats_per_token(weights.arrays)}
+    if weights.card.arch == "bachbot" or held_out[0].key is None:
+        return figures
+    network = Network(weights)
+    for mask in masks:
+        figures |= {f"{mask}_{name}": value for name, value in _harmonising(network, held_out, mask).items()}
+    composed = [
+        compose(network, _COMPOSED_BARS, each.key or Key(), 4, DEFAULT_TEMPERATURE, seed)
+        for seed, each in enumerate(track(held_out, len(held_out), "Composing"))
+    ]
+    passages = measures.Passages(corpus.splits["train"])
+    for name, chorales in (("composed", composed), ("held_out", held_out)):
+        own = measures.part_writing(chorales) | passages.copying(chorales)
+        figures |= {f"{name}_{figure}": value for figure, value in own.items()}
+    return figures
+
+
+def _harmonising(network: Network, chorales: list[Chorale], mask: str) -> dict[str, float]:
+    hidden = ["SATB".index(letter) for letter in dict.fromkeys(mask)]
+    settings, wrong = [], []
+    for chorale in track(chorales, len(chorales), f"Writing {mask}"):
+        given = chorale.masked(hidden)
+        # The piece's own key was found from all four voices, so it is no part of what is given.
+        key = find_key([line_of(given, voice) for voice in range(len(VOICES)) if voice not in hidden])
+        settings.append(setting := harmonise(network, replace(given, key=key)))
+        wrong.append(((setting.pitches != chorale.pitches) | (setting.struck != chorale.struck))[:, hidden])
+    return {"token_error": float(np.concatenate(wrong).mean())} | measures.part_writing(settings, hidden)
