@@ -34,7 +34,7 @@ def load_instrument(
 @click.option(
     "--at", metavar="X,Y[,...]", callback=common.parse_numbers, help="A position; each axis is 0 to 1."
 )
-@click.option("--chord", metavar="NAME", help="A region of the model.")
+@click.option("--chord", metavar="NAME", help="A region of the model, such as Am2, G7@3 or flute.")
 @click.option("--midi", type=common.FILE, help="A MIDI file. --at or --chord says where it starts.")
 @click.option("--path", metavar="FILE", help="A path file or a built-in shape. It may go with --midi.")
 @click.option("--laps", type=click.IntRange(1), default=1, help="How often the path is played.")

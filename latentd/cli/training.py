@@ -112,6 +112,7 @@ def train(
     from latentd_train.training import Plan, train_model
 
     if coordinator:
+        _say(f"Waiting for {n_hosts} hosts to meet at {coordinator}")
         hosts.join(coordinator, n_hosts, host_index)
     if backend == "gpu":
         backends.require_gpu()
