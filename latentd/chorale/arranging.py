@@ -38,7 +38,9 @@ def arrange(
     jumps = [
         (to_frame(end * stretch) - 1, to_frame(start * stretch)) for (_, end), (start, _) in pairwise(spans)
     ]
-    request = Request(temperature, seed, _may_move(given, times), to_frame(key_from * stretch), jumps)
+    request = Request(
+        temperature, seed, _may_move(given, times, eighths=stretch <= 1), to_frame(key_from * stretch), jumps
+    )
     chorale = harmonise(network, given, request)
 
     def time_of(frame: int) -> Fraction:
@@ -83,14 +85,14 @@ def _times(inner: Piece) -> dict[int, Fraction]:
     return {to_frame(n.end): n.end for n in notes} | {to_frame(n.start): n.start for n in notes} | on_grid
 
 
-def _may_move(given: Chorale, times: dict[int, Fraction]) -> np.ndarray:
-    """On 8ths, but not against a triplet."""
+def _may_move(given: Chorale, times: dict[int, Fraction], eighths: bool) -> np.ndarray:
+    """On the beats and, with `eighths`, between them, but not against a triplet."""
     within_beat = given.bar_grid()[0] % QUARTER
     beats = np.cumsum(within_beat == 0)
     uneven = [
         beats[frame] for frame, time in times.items() if time != from_frame(frame) and frame < len(given)
     ]
-    return (within_beat == 0) | ((within_beat == 2) & ~np.isin(beats, uneven))
+    return (within_beat == 0) | (eighths & (within_beat == 2) & ~np.isin(beats, uneven))
 
 
 def _out_of_range(tune: Piece) -> list[str]:

@@ -9,6 +9,7 @@ from latentd.chorale.features import AGAIN, MAX_WAIT, ORDER
 from latentd.chorale.frames import MASKED, REST, SOPRANO, VOICES
 from latentd.chorale.network import Memory, Network, log_softmax
 
+MIN_TEMPERATURE, MAX_TEMPERATURE = 0.1, 2.0
 _FREE = np.full(len(VOICES), MASKED)
 _NONE = np.zeros(len(VOICES), int)
 _PITCH_OF = rules.CANDIDATES[features.sounding(*np.indices((features.SILENT + 1, features.N_TOKENS)))]
@@ -97,11 +98,11 @@ def voice_chord(
             scores = scores + options[rows, tokens[:, voice]]
             continue
         n_left -= 1
-        costs = (
-            np.tile(rules.REST_COSTS, (len(rows), 1))
-            if resting
-            else _costs(voice, before, pitches, n_left, demand)
-        )
+        costs = _costs(voice, before, pitches, n_left, demand)
+        if resting:
+            costs[:] = rules.REST_COSTS
+        if chooser.temperature < 1:  # The rules must keep up with the network's sharpened opinion.
+            costs /= chooser.temperature
         options[:, :-1] -= costs
         options[:, -1] -= costs[rows, chord[:, voice]]
         if demand.struck[voice]:
@@ -134,11 +135,11 @@ def wait_options(wait_logits: np.ndarray, waits: np.ndarray, temperature: float)
     return log_softmax(np.concatenate([np.logaddexp.reduce(later, axis=1, keepdims=True), now], axis=1))
 
 
-def holding_costs(pitches: np.ndarray, demand: Demand) -> np.ndarray | float:
+def holding_costs(pitches: np.ndarray, demand: Demand, temperature: float) -> np.ndarray | float:
     """For keeping the `pitches` [drafts, 4] where a harmony is asked for."""
     free = np.flatnonzero(demand.given == MASKED)
     if not (demand.harmony and len(free)):
         return 0.0
     tokens = features.to_tokens(pitches[:, free])
     costs = rules.harmony_costs(demand.harmony, free[0], pitches, 0)[np.arange(len(tokens)), tokens[:, 0]]
-    return costs + demand.harmony.place_costs[demand.tonic, free, tokens].sum(axis=1)
+    return (costs + demand.harmony.place_costs[demand.tonic, free, tokens].sum(axis=1)) / min(temperature, 1)

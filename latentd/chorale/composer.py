@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentd.chorale.choir import Chance, holding_costs, wait_options
+from latentd.chorale.choir import MAX_TEMPERATURE, MIN_TEMPERATURE, Chance, holding_costs, wait_options
 from latentd.chorale.features import MAX_WAIT
 from latentd.chorale.form import draw_form
 from latentd.chorale.keys import Key
@@ -13,7 +13,6 @@ from latentd.chorale.singer import Singer
 from latentd.chorale.weights import Weights
 
 DEFAULT_TEMPERATURE = 0.8
-MIN_TEMPERATURE, MAX_TEMPERATURE = 0.1, 2.0
 _N_FORMS = 16
 _BARS = (8, 8, 10, 12)
 _BAR_FRAMES = 16
@@ -62,7 +61,7 @@ class Composer:
         if demand.may_move and not moves:
             logits = self._singer.memory(demand.cues).wait_logits
             options = wait_options(logits, np.array([self._wait]), chooser.temperature)
-            options[:, 0] -= holding_costs(self._singer.pitches[None], demand)
+            options[:, 0] -= holding_costs(self._singer.pitches[None], demand, chooser.temperature)
             moves = bool(chooser.choose(np.zeros(1), options)[1][0])
         if moves:
             struck, self._wait = self._singer.sing(demand, self._wait, chooser), 0

@@ -17,7 +17,7 @@ SILENT, AGAIN = 62, 63
 N_TOKENS = 64
 MAX_WAIT = 16  # Frames. A longer chord is followed by one that holds every voice.
 MAX_SHIFT = 6  # Semitones by which training transposes, either way.
-_AHEAD_NOTES = 4
+_AHEAD_NOTES = 6
 _PHRASE_BEATS = 12
 
 _STEPS = np.arange(SILENT + 1)[None] - np.arange(SILENT + 1)[:, None]

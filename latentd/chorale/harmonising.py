@@ -1,6 +1,6 @@
 """Writes the masked notes of a chorale, looking ahead along the given ones to a final cadence."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -33,8 +33,8 @@ def harmonise(network: Network, given: Chorale, request: Request = Request()) ->
     demands = list(_demands(given, request))
     pitches, struck = _search(network, demands, request)
     starts = [*(frame for frame, demand in enumerate(demands) if demand.must_move), len(demands)]
-    for earlier, later in sorted(map(sorted, request.jumps), key=max):
-        if later >= len(given) or not rules.find_parallels(pitches[[earlier, later]]):
+    for earlier, later in _joined_chords(given, request.jumps):
+        if not rules.find_parallels(pitches[[earlier, later]]):
             continue
         # What is written stays until shortly before the later chord, which now must suit the earlier too.
         after = bisect_right(starts, later)
@@ -48,6 +48,16 @@ def harmonise(network: Network, given: Chorale, request: Request = Request()) ->
             demands[frame] = demands[frame]._replace(joins=(*demands[frame].joins, pitches[earlier]))
         pitches, struck = _search(network, demands, request)
     return replace(given, pitches=pitches, struck=np.where(given.pitches == MASKED, struck, given.struck))
+
+
+def _joined_chords(given: Chorale, jumps: Sequence[tuple[int, int]]) -> list[list[int]]:
+    """For each jump, the frames on its two sides that are not silent, in written order."""
+    sounding, pairs = np.flatnonzero(given.pitches.max(axis=1) != REST).tolist(), []
+    for last, first in jumps:
+        before, after = bisect_right(sounding, last) - 1, bisect_left(sounding, first)
+        if before >= 0 and after < len(sounding):
+            pairs.append(sorted((sounding[before], sounding[after])))
+    return sorted(pairs, key=lambda pair: pair[1])
 
 
 def _search(network: Network, demands: list[Demand], request: Request) -> search.Setting:

@@ -138,7 +138,7 @@ def top_line(notes: list[Note], legato: bool = False) -> Line:
     line: Line = []
     for note in sorted(notes, key=lambda note: (note.start, -note.pitch)):
         if line and (overlap := line[-1].end - note.start) > 0:
-            slight = legato and overlap < min(_LEGATO_SHARE * (note.end - note.start), 1)
+            slight = legato and overlap < min(max(_LEGATO_SHARE * (note.end - note.start), 1 / 3), 1)
             if line[-1].start == note.start or (line[-1].pitch > note.pitch and not slight):
                 continue
             line[-1] = line[-1]._replace(end=note.start)

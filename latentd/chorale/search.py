@@ -7,7 +7,16 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from latentd.chorale import features
-from latentd.chorale.choir import Best, Chance, Chooser, Demand, holding_costs, voice_chord, wait_options
+from latentd.chorale.choir import (
+    MIN_TEMPERATURE,
+    Best,
+    Chance,
+    Chooser,
+    Demand,
+    holding_costs,
+    voice_chord,
+    wait_options,
+)
 from latentd.chorale.features import AGAIN, MAX_WAIT, SILENT
 from latentd.chorale.frames import REST, VOICES
 from latentd.chorale.network import Memory, Network
@@ -16,7 +25,7 @@ _PARTICLES = 32
 _VOTERS = 128
 _VOTERS_TEMPERATURE = 0.9
 _BEAM_WIDTH = 64
-_VOTE_NATS = 3.0  # For a token on which all voters agree
+_VOTE_NATS = 4.0  # For a token on which all voters agree
 # The likeliest setting has too few passing notes, since every note costs something. This gives some back.
 _MOVE_NATS = 1.2
 _DIGITS = 131 ** np.arange(len(VOICES))  # Turn a chord into one number
@@ -63,7 +72,9 @@ def draw(network: Network, demands: Iterable[Demand], temperature: float, seed: 
         marks = (np.arange(_PARTICLES) + random.random()) / _PARTICLES * shares[-1]
         return np.searchsorted(shares, marks), np.zeros(_PARTICLES)
 
-    return _best_of(_write(network, demands, Chance(random, temperature), _PARTICLES, resample))
+    return _best_of(
+        _write(network, demands, Chance(random, max(temperature, MIN_TEMPERATURE)), _PARTICLES, resample)
+    )
 
 
 @_on_one_thread
@@ -140,7 +151,7 @@ def _next_frame(
         moves = np.full(len(options), demand.must_move)
         drafts = drafts._replace(scores=drafts.scores + options[:, int(demand.must_move)])
     else:
-        options[:, 0] -= holding_costs(drafts.pitches, demand)
+        options[:, 0] -= holding_costs(drafts.pitches, demand, chooser.temperature)
         rows, moves, scores = chooser.choose(drafts.scores, options)
         drafts = drafts.take(rows)._replace(scores=scores)
     holding, moving = drafts.take(np.flatnonzero(moves == 0)), drafts.take(np.flatnonzero(moves))

@@ -82,7 +82,8 @@ def test_six_eight_moves_in_eighths(chorale):
     tracks = tunes.read_song("b.mid")
     check_setting(tracks, 9)
     assert [(meta.numerator, meta.denominator) for meta in metas("b.mid", "time_signature")] == [(6, 8)]
-    assert {0, 1.5, 3, 4.5, 6} <= {start for notes in tracks[1:] for _, start, _ in notes}
+    starts = {start for notes in tracks[1:] for _, start, _ in notes}
+    assert {0, 1.5, 3, 4.5, 6} <= starts <= {3.75, *np.arange(0, 9, 0.5)}
 
 
 @pytest.mark.parametrize("opening", ["c4 d e f", "d4 c d f", "f4 e d c", "a4 g f e"])

@@ -50,7 +50,7 @@ def source_of(score: stream.Score) -> Source:
         sharps=signatures[-1].sharps if signatures else None,
         key_from=Fraction(signatures[-1].getOffsetInHierarchy(first)) if signatures else Fraction(0),
         tempos=tuple(tempos.items()),
-        title=(score.metadata.bestTitle if score.metadata else "") or "",
+        credits=score.metadata,
         spans=played_spans(first),
     )
 

@@ -2,9 +2,9 @@
 
 import bisect
 import copy
+import itertools
 import warnings
 import zipfile
-from collections.abc import Mapping
 from fractions import Fraction
 from pathlib import Path
 
@@ -28,38 +28,36 @@ from music21.musicxml.m21ToXml import GeneralObjectExporter
 from latentd.chorale.frames import SOPRANO, VOICES
 from latentd.chorale.keys import Key
 from latentd.chorale.notation.musicxml_reader import sounding_notes
-from latentd.chorale.notation.source import Part
+from latentd.chorale.notation.reading import Tune
 from latentd.chorale.piece import Line, Note, Piece
 from latentd.files import written_atomically
 
+_SINGERS = (instrument.Soprano, instrument.Alto, instrument.Tenor, instrument.Bass)
 _CLEFS = (clef.TrebleClef, clef.TrebleClef, clef.Treble8vbClef, clef.BassClef)
 _PARALLEL_SHARPS = (
     3  # Between major and minor. Any further, as from Db major to C# minor, and all is respelt.
 )
+_TIES = {(False, True): "start", (True, True): "continue", (True, False): "stop"}  # From before, and on
 _CONTAINER = '<container><rootfiles><rootfile full-path="score.musicxml"/></rootfiles></container>'
 
 
-def write_musicxml(path: Path, piece: Piece, kept: Mapping[int, Part], more_sharps: int, pace: float) -> None:
-    """The `kept` voices stay as their file wrote them, but for a mood's notes, signature and pace."""
-    parts = {voice: part for voice, part in kept.items() if part.staff is not None}
+def write_musicxml(path: Path, piece: Piece, tune: Tune | None, pace: float) -> None:
+    """The tune's voices stay as their file wrote them, but for a mood's notes, signature and pace."""
+    parts = {voice: part for voice, part in (tune.kept if tune else {}).items() if part.staff is not None}
+    more_sharps = piece.key.sharps - tune.piece.key.sharps if tune else 0
     pattern = next((part.staff for part in parts.values()), None) or _empty_staff(piece)
     for staff in {pattern, *(part.staff for part in parts.values())}:
         _change_signatures(staff, more_sharps)
-    score = stream.Score([metadata.Metadata(title=piece.title or path.stem, composer="")])
+    score = stream.Score([(tune and tune.source.credits) or metadata.Metadata()])
+    score.metadata.title = score.metadata.bestTitle or piece.title or path.stem
+    score.metadata.composer = score.metadata.composer or ""  # Or music21 names itself.
     for voice, line in enumerate(piece.lines):
         if voice in parts and not parts[voice].has_chords and abs(more_sharps) <= _PARALLEL_SHARPS:
+            parts[voice].staff.partName = parts[voice].name or VOICES[voice].title()
             score.insert(0, _recoloured(parts[voice].staff, line or []))
         else:
             score.insert(0, _staff(voice, line or [], pattern, piece.key))
-    marks = list(score.recurse().getElementsByClass(tempo.MetronomeMark))
-    for mark in marks if pace != 1 else ():
-        mark.number, mark.numberSounding = (
-            round(pace * (mark.number or mark.numberSounding or 0)) or None,
-            None,
-        )
-    if not marks:
-        first = score.parts[SOPRANO].getElementsByClass(stream.Measure)[0]
-        first.insert(0, tempo.MetronomeMark(number=round(piece.tempo * pace)))
+    _mark_tempo(score, piece.tempo, pace)
     with warnings.catch_warnings(action="ignore"):
         data = GeneralObjectExporter().parse(score)
     with written_atomically(path) as draft:
@@ -70,6 +68,16 @@ def write_musicxml(path: Path, piece: Piece, kept: Mapping[int, Part], more_shar
             archive.writestr("mimetype", "application/vnd.recordare.musicxml", zipfile.ZIP_STORED)
             archive.writestr("META-INF/container.xml", _CONTAINER)
             archive.writestr("score.musicxml", data)
+
+
+def _mark_tempo(score: stream.Score, quarters_a_minute: float, pace: float) -> None:
+    marks = list(score[tempo.MetronomeMark])
+    if not marks:
+        first = score.parts[SOPRANO].getElementsByClass(stream.Measure)[0]
+        first.insert(0, tempo.MetronomeMark(number=round(quarters_a_minute * pace)))
+    for mark in marks:
+        if pace != 1 and (number := mark.number or mark.numberSounding):
+            mark.number, mark.numberSounding = round(number * pace), None
 
 
 def _empty_staff(piece: Piece) -> stream.Part:
@@ -112,10 +120,7 @@ def _recoloured(staff: stream.Part, line: Line) -> stream.Part:
 def _staff(voice: int, line: Line, pattern: stream.Part, home: Key) -> stream.Part:
     """In the bars of `pattern`, with its signatures and repeats."""
     name = VOICES[voice].title()
-    staff, models = (
-        stream.Part([getattr(instrument, name)()]),
-        list(pattern.getElementsByClass(stream.Measure)),
-    )
+    staff, models = stream.Part([_SINGERS[voice]()]), list(pattern.getElementsByClass(stream.Measure))
     staff.partName = name
     edges = [*(Fraction(model.offset) for model in models), Fraction(pattern.highestTime)]
     signatures = [model.keySignature.sharps or 0 for model in models if model.keySignature] or [0]
@@ -133,13 +138,11 @@ def _staff(voice: int, line: Line, pattern: stream.Part, home: Key) -> stream.Pa
         metre = model.timeSignature or metre
         missing = Fraction(metre.barDuration.quarterLength) - Fraction(model.paddingLeft) - (end - start)
         measure.paddingRight = max(missing, Fraction(0))
-        _fill(
-            measure,
-            line[bisect.bisect_right(ends, start) : bisect.bisect_left(ends, end) + 1],
-            start,
-            end,
-            spelling,
-        )
+        sounding = line[bisect.bisect_right(ends, start) : bisect.bisect_left(ends, end) + 1]
+        # In compound time a note is cut where it crosses a beat, so that the beats stay in view.
+        compound = metre.denominator == 8 and metre.numerator % 3 == 0
+        beat = Fraction(3, 2) if compound else None
+        _fill(measure, sounding, start, end, spelling, beat)
         staff.insert(start, measure)
     for bracket in pattern.getElementsByClass(spanner.RepeatBracket):
         under = [copies[id(each)] for each in bracket.getSpannedElements() if id(each) in copies]
@@ -147,24 +150,32 @@ def _staff(voice: int, line: Line, pattern: stream.Part, home: Key) -> stream.Pa
     return staff
 
 
-def _fill(measure: stream.Measure, line: Line, start: Fraction, end: Fraction, spelling: Key) -> None:
-    now = start
+def _fill(
+    measure: stream.Measure, line: Line, start: Fraction, end: Fraction, spelling: Key, beat: Fraction | None
+) -> None:
+    now, bar_line = start, start - Fraction(measure.paddingLeft)
     for each in (each for each in line if each.start < end and each.pitch >= 0):
         if each.start > now:
             measure.append(note.Rest(each.start - now))
-        now = min(each.end, end)
-        written = note.Note(_spelt(each, spelling), quarterLength=now - max(each.start, start))
-        if tied := {(True, True): "continue", (True, False): "stop", (False, True): "start"}.get(
-            (each.start < start, each.end > end)
-        ):
-            written.tie = tie.Tie(tied)
-        if each.lyric and each.start >= start:
-            written.lyric = each.lyric
-        if each.fermata and each.end <= end:
-            written.expressions.append(_fermata())
-        measure.append(written)
+        first, now = max(each.start, start), min(each.end, end)
+        cuts = _beats_within(first, now, bar_line, beat) if beat else ()
+        for left, right in itertools.pairwise(sorted({first, *cuts, now})):
+            written = note.Note(_spelt(each, spelling), quarterLength=right - left)
+            if tied := _TIES.get((each.start < left, each.end > right)):
+                written.tie = tie.Tie(tied)
+            if each.lyric and each.start == left:
+                written.lyric = each.lyric
+            if each.fermata and each.end == right:
+                written.expressions.append(_fermata())
+            measure.append(written)
     if now < end:
         measure.append(note.Rest(end - now))
+
+
+def _beats_within(start: Fraction, end: Fraction, bar_line: Fraction, beat: Fraction) -> set[Fraction]:
+    """The first and the last."""
+    found = (start + (bar_line - start) % beat, end - (end - bar_line) % beat)
+    return {time for time in found if start < time < end}
 
 
 def _spelt(each: Note, spelling: Key) -> pitch.Pitch:

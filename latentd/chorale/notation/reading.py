@@ -85,7 +85,7 @@ def piece_of(source: Source, kept: dict[int, Part], key: Key | None = None) -> P
     tempo = (
         source.written_tempo or [tempo for at, tempo in source.tempos if at <= source.bars[0].position][-1]
     )
-    return Piece(lines, source.quarters, key, source.bars, tempo, source.title)
+    return Piece(lines, source.quarters, key, source.bars, tempo)
 
 
 def read_text(path: Path) -> Piece:

@@ -29,7 +29,7 @@ class Source:
     quarters: Fraction
     bars: tuple[Bars, ...]
     tempos: tuple[tuple[float, float], ...]  # From when, and quarter notes a minute; the first is at 0
-    title: str = ""
+    credits: Any = None  # From MusicXML, music21's Metadata
     key: Key | None = None  # Where the format states one beyond doubt
     sharps: int | None = None  # The last key signature
     key_from: Fraction = Fraction(0)  # Where that signature begins

@@ -11,7 +11,7 @@ _PLACE_NATS = np.array([0.0, 3.6, 3.2, 1.2, 3.2, 2.6])
 _SLOPPINESS_S = 0.04
 _RUBATO = 0.08  # Of the time from one note to the next
 _BEATS_S = np.geomspace(0.3, 1.5, 34)
-_USUAL_BEAT_S = 0.65
+_USUAL_BEAT_S = 0.7
 _TEMPO_STEP_NATS = 0.7
 _CLICK_NATS = 0.45  # For each note, since the free fit can bend to nearly anything
 _ON_GRID = 0.6  # Of the notes. By chance, a tenth are.
@@ -78,8 +78,8 @@ def _nearest_gaps(gap_s: np.ndarray | float, beat_s: np.ndarray, within_beat: np
 
 
 def _gap_nats(gaps: np.ndarray) -> np.ndarray:
-    """Notes are seldom rolled chords, and seldom go from a triplet to a 16th."""
-    return 4.0 * (gaps == 0) + 4.0 * ((gaps % 12 != 0) & (gaps % 16 != 0))
+    """Notes are seldom rolled chords, seldom go from a triplet to a 16th, and are mostly short."""
+    return 8.0 * (gaps == 0) + 4.0 * ((gaps % 12 != 0) & (gaps % 16 != 0)) + 0.6 * (gaps > TICKS)
 
 
 def _trace(totals: np.ndarray, parents: list[np.ndarray]) -> list[int]:

@@ -20,8 +20,7 @@ def write_piece(path: Path, piece: Piece, tune: Tune | None = None, pace: float 
     elif suffix in suffixes.MUSICXML:
         from latentd.chorale.notation.musicxml_writer import write_musicxml
 
-        more_sharps = piece.key.sharps - tune.piece.key.sharps if tune else 0
-        write_musicxml(path, piece, tune.kept if tune else {}, more_sharps, pace)
+        write_musicxml(path, piece, tune, pace)
     else:
         write_text(path, format_text(text_of(piece, pace=pace)))
 
