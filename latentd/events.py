@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-from latentd.parameters import MODE, TRANSPORT, Parameter
+from latentd.parameters import AUTOPILOT, MODE, TRANSPORT, Parameter
 
 EVERY_CHANNEL = -1
 UNCHANGED = math.nan
@@ -78,8 +78,9 @@ def arrive(
 ) -> list[Event]:
     """Sets the instrument up at a place, with no strike. What starts a sound comes last."""
     move = Event(Kind.LATENT, tuple(z), QUIETLY) if z else Event(Kind.TURN, tuple(position), QUIETLY)
-    first = [setting(each, value) for each, value in settings.items() if each not in (MODE, TRANSPORT)]
-    return [*first, move, *(setting(each, settings[each]) for each in (MODE, TRANSPORT) if each in settings)]
+    last = MODE, AUTOPILOT, TRANSPORT
+    first = [setting(each, value) for each, value in settings.items() if each not in last]
+    return [*first, move, *(setting(each, settings[each]) for each in last if each in settings)]
 
 
 def let_go(channel: int) -> list[Event]:

@@ -258,7 +258,7 @@ def _play(engine: Engine, score: Score) -> Iterator[np.ndarray]:
     rate = engine.sample_rate
     end, done = round(score.seconds * rate), 0
     limit = end + round(MAX_RING_OUT_S * rate) * score.rings_out
-    while engine.frame < max(end, 1) or (engine.frame < limit and not engine.voices.silent):
+    while engine.frame < max(end, 1) or (engine.frame < limit and not engine.silent):
         n_frames = min(CHUNK_FRAMES, end - engine.frame) if engine.frame < end else CHUNK_FRAMES // 4
         while (
             done < len(score.events)

@@ -1,10 +1,11 @@
 """The one table of what a player can set. Every interface, patch and reference derives from it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 from latentd.errors import UserError, suggest
+from latentd.key_names import KEY_NAMES, usual_key_name
 
 MAX_AXES = 16
 MAX_FINGERS = 16
@@ -28,6 +29,7 @@ class Parameter:
     choices: tuple[str, ...] = ()
     whole: bool = False  # A knob moves it in whole steps.
     lasting: bool = True  # It is an option, and part of a preset.
+    spell: Callable[[str], str] = str.lower  # From what is typed to one of the choices
 
     @property
     def is_switch(self) -> bool:
@@ -49,9 +51,9 @@ class Parameter:
         return ((self.clamp(value) - self.low) / (self.high - self.low)) ** (1 / self.curve)
 
     def from_choice(self, choice: str) -> float:
-        if choice.lower() not in self.choices:
+        if self.spell(choice) not in self.choices:
             raise UserError(f"there is no {self.name} {choice[:40]!r}; {suggest(choice, self.choices)}")
-        return float(self.choices.index(choice.lower()))
+        return float(self.choices.index(self.spell(choice)))
 
     def read(self, value: float | str) -> float:
         """Checks a value that someone has written."""
@@ -78,8 +80,23 @@ DIRECTION = Parameter(
 )
 TRANSPORT = Parameter("transport", "Whether the sequencer runs", 0, whole=True)
 GESTURE = Parameter("gesture", "1 records moves on the pad, and 0 loops them", 0, whole=True, lasting=False)
+HARMONIZE = Parameter("harmonize", "Adds alto, tenor and bass to a melody", 0, whole=True, cc=102)
+KEY = Parameter(
+    "key",
+    "The key of the melody to harmonise",
+    0,
+    high=len(KEY_NAMES),
+    choices=("follow", *KEY_NAMES),
+    spell=lambda text: "follow" if text.lower() == "follow" else usual_key_name(text),
+)
+AUTOPILOT = Parameter("autopilot", "A chorale without end plays the pad", 0, whole=True, cc=103)
+ADVENTURE = Parameter("adventure", "How far the autopilot strays from the likeliest chords", 0.5, cc=104)
 
-PARAMETERS = (MODE, SNAP, GLIDE, GAIN, TRANSPOSE, TEMPO, DIRECTION, TRANSPORT, GESTURE)
+PARAMETERS = (
+    *(MODE, SNAP, GLIDE, GAIN, TRANSPOSE),
+    *(TEMPO, DIRECTION, TRANSPORT, GESTURE),
+    *(HARMONIZE, KEY, AUTOPILOT, ADVENTURE),
+)
 SETTINGS = tuple(each for each in PARAMETERS if each.lasting)
 SPARE_KNOBS = (SNAP, GLIDE, GAIN)  # What the knobs after a model's last axis control.
 

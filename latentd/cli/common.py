@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import click
 
 from latentd.errors import UserError
-from latentd.parameters import DEFAULT_VOICES, MAX_SAMPLE_RATE, MAX_VOICES, MIN_SAMPLE_RATE, SETTINGS
+from latentd.parameters import DEFAULT_VOICES, KEY, MAX_SAMPLE_RATE, MAX_VOICES, MIN_SAMPLE_RATE, SETTINGS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -38,7 +38,10 @@ backend_option = click.option(
 def setting_options(command: Command) -> Command:
     """A setting that is not given is None, since a preset or a path may have its own."""
     for each in reversed([each for each in SETTINGS if not each.is_switch]):
-        kind = click.Choice(each.choices, False) if each.choices else click.FloatRange(each.low, each.high)
+        kind: Any = (
+            click.Choice(each.choices, False) if each.choices else click.FloatRange(each.low, each.high)
+        )
+        kind = str if each is KEY else kind  # It has too many spellings to list.
         about = f"{each.about} (default: {each.shown(each.default)})."
         command = click.option(f"--{each.name}", type=kind, help=about)(command)
     return command

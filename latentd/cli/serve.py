@@ -36,6 +36,8 @@ _PORT = click.IntRange(0, 65_535)
 @click.option("--monitor", is_flag=True, help="Show what arrives and what it does.")
 @click.option("--path", metavar="FILE", help="Start the sequencer on a path file or a built-in shape.")
 @click.option("--transport/--no-transport", default=None, help="Whether the sequencer starts at once.")
+@click.option("--harmonize/--no-harmonize", default=None, help="Add alto, tenor and bass to the keys.")
+@click.option("--autopilot/--no-autopilot", default=None, help="Let a chorale without end play the pad.")
 @click.option(
     "--clock",
     type=click.Choice(["midi", "own", "link"], False),

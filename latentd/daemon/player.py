@@ -41,6 +41,7 @@ class Player:
         rehearse(engine)
         self._receiver, self._return = EventReceiver(stream), ReturnSender(stream)
         self._clock = FrameClock(engine.sample_rate)
+        engine.prepare_chorales()
         self._guard = OverloadGuard(engine)
         performer = engine.performer
         self._stage = Stage(engine.model.pad, performer.cursor.position, performer.settings)
@@ -130,6 +131,6 @@ class Player:
             engine.sequencer.step,
             engine.sequencer.armed,
         )
-        shared.counts[counts.VOICES] = len(voices)
+        shared.counts[counts.VOICES] = engine.n_voices_sounding
         shared.counts[counts.DROPPED_NOTES] += voices.dropped
         voices.dropped = 0

@@ -51,7 +51,7 @@ class Shelf:
             model = self._model(preset.model, model)
         path = self.path_from_option(options.path, model) if options.path else None
         settings: dict[str, float | str | None] = {
-            "transport": bool(path) and not options.daw,
+            "transport": bool(path or options.settings.get("autopilot")) and not options.daw,
             "tempo": path.tempo if path else None,
         }
         settings |= options.settings
@@ -59,6 +59,8 @@ class Shelf:
             typed = set(options.typed)
             if path and "path" in typed:
                 typed |= {"transport", "tempo"} if path.tempo else {"transport"}
+            if "autopilot" in typed and options.settings["autopilot"]:
+                typed.add("transport")
             settings |= {name: value for name, value in preset.settings.items() if name not in typed}
             if preset.path and "path" not in options.typed:
                 path = preset.path.restored()

@@ -75,7 +75,11 @@ class TroubleReporter:
             log.warning(
                 f"overload: shed {new[counts.SHED_VOICES]} quiet voices; lower --voices or {larger_blocks}"
             )
-        elif (late := max(new[counts.LATE_BLOCKS], new[counts.XRUNS])) >= _LATE_BLOCKS_WORTH_SAYING:
-            log.warning(f"{late} blocks were late; {larger_blocks} or close other programs")
+        elif new[counts.LATE_BLOCKS] >= _LATE_BLOCKS_WORTH_SAYING:
+            log.warning(
+                f"{new[counts.LATE_BLOCKS]} blocks were late; {larger_blocks} or close other programs"
+            )
+        elif new[counts.XRUNS] >= _LATE_BLOCKS_WORTH_SAYING:
+            log.warning(f"the output had {new[counts.XRUNS]} xruns; {larger_blocks} or close other programs")
         if new[counts.DROPPED_NOTES]:
             log.warning(f"{new[counts.DROPPED_NOTES]} notes came too close together to play; raise --voices")

@@ -7,6 +7,9 @@ from collections.abc import Sequence
 import jax
 import numpy as np
 
+from latentd.engine.autopilot import chord_table
+from latentd.engine.chorales import Chorales
+from latentd.engine.finger import NEVER
 from latentd.engine.master import Master
 from latentd.engine.notes_out import NotesOut
 from latentd.engine.performer import Performer
@@ -14,13 +17,14 @@ from latentd.engine.sequencer import Sequencer
 from latentd.engine.voices import MAX_SPANS, Voices, rows_for
 from latentd.events import MOVES, Event, Kind
 from latentd.model.file import Model
-from latentd.parameters import DEFAULT_VOICES, GAIN
+from latentd.parameters import AUTOPILOT, DEFAULT_VOICES, GAIN, HARMONIZE
 from latentd.synthesis.controls import SEGMENT_FRAMES
 from latentd.synthesis.cpu import cpu_devices
 from latentd.synthesis.step import Constants
 from latentd.synthesis.synth import Synth
 
 _BEFORE_STRIKES = MOVES | {Kind.SET, Kind.STRIKE}
+_OF_CHORALES = (HARMONIZE.index, AUTOPILOT.index)
 _MAX_FRAMES = 1 << 14
 
 
@@ -52,18 +56,35 @@ class Engine:
         self.voices = Voices(self.synth, self.sample_rate, self._n_voices, frame, self.notes_out.end)
         self.performer = Performer(self.model, self.voices, self.notes_out, self.sample_rate)
         self.sequencer = Sequencer(self.performer, self.sample_rate)
+        self._chorales: Chorales | None = None
         self._master = Master(self.sample_rate, _MAX_FRAMES, GAIN.default)
         self._queue: list[tuple[int, int, Event]] = []
         self._order = itertools.count()
         self._first_frame = frame
 
+    @property
+    def n_voices_sounding(self) -> int:
+        return len(self.voices) + (len(self._chorales.voices) if self._chorales else 0)
+
+    @property
+    def silent(self) -> bool:
+        return self.voices.silent and (not self._chorales or self._chorales.voices.silent)
+
+    def prepare_chorales(self) -> None:
+        """It reads files, so call it before playing live. Offline, it happens on first use."""
+        parts = self.synth, self.performer, self.sequencer, self.notes_out
+        self._chorales = self._chorales or Chorales(*parts, self.sample_rate, self._n_voices)
+        chord_table(self.model.pad)
+
     def schedule(self, frame: int, event: Event) -> None:
         """Events of one frame keep their order. One whose frame has passed happens next."""
+        if event.kind == Kind.SET and event.number in _OF_CHORALES and event.values[0]:
+            self.prepare_chorales()
         heapq.heappush(self._queue, (max(frame, self.frame), next(self._order), event))
 
     def prepare(self, model: Model) -> list[Constants]:
         """The slow part of a change of model, for another thread."""
-        _ = model.pad.region_keys, model.pad.region_numbers
+        _ = model.pad.region_numbers, chord_table(model.pad)
         return self.synth.upload(model)
 
     def change_model(self, model: Model, constants: list[Constants]) -> None:
@@ -87,29 +108,47 @@ class Engine:
     def render_dry(self, n_frames: int) -> tuple[np.ndarray, list[tuple[int, float]]]:
         """The voices before the master stage, and the changes of gain that it is to make."""
         first, last = self.frame, self.frame + n_frames
+        sections, chorales = [self.voices], self._chorales
+        if chorales and (self._queue or not chorales.voices.silent or chorales.harmoniser.due < last):
+            sections.append(chorales.voices)
+        if chorales and not self._queue:
+            chorales.harmoniser.rest()
         gain_changes = []
         for start in range(first, last, SEGMENT_FRAMES):
             end = min(start + SEGMENT_FRAMES, last)
-            self.voices.open_span(start, end - start)
-            while (frame := min(self._queue[0][0] if self._queue else end, self.sequencer.due)) < end:
-                if not self._queue or frame < self._queue[0][0]:
-                    self._strike_before(frame)
-                    self.sequencer.advance(frame)
-                    continue
-                event = heapq.heappop(self._queue)[2]
-                # Moves and a strike on one frame are one gesture, so a strike waits for the last of them.
-                self._strike_before(frame if event.kind in _BEFORE_STRIKES else frame + 1)
+            for voices in sections:
+                voices.open_span(start, end - start)
+            gain_changes += [(frame - first, gain) for frame, gain in self._play_until(end)]
+            for voices in sections:
+                voices.close_span()
+        self.frame, audio = last, self.voices.collect()
+        for voices in sections[1:]:
+            audio += voices.collect()
+        return audio, gain_changes
+
+    def _play_until(self, end: int) -> list[tuple[int, float]]:
+        """Events come first on their frame, and then what the instrument does by itself."""
+        queue, sequencer, gain_changes = self._queue, self.sequencer, []
+        harmoniser = self._chorales.harmoniser if self._chorales else None
+        while True:
+            own_due = min(sequencer.due, harmoniser.due if harmoniser else NEVER)
+            if (frame := min(queue[0][0] if queue else end, own_due)) >= end:
+                self._strike_before(end)
+                return gain_changes
+            if not queue or frame < queue[0][0]:
+                self._strike_before(frame)
+                (harmoniser if harmoniser and harmoniser.due == frame else sequencer).advance(frame)
+                continue
+            event = heapq.heappop(queue)[2]
+            # Moves and a strike on one frame are one gesture, so a strike waits for the last of them.
+            self._strike_before(frame if event.kind in _BEFORE_STRIKES else frame + 1)
+            if not (harmoniser and harmoniser.handle(frame, event)):
                 self.performer.handle(frame, event)
-                self.sequencer.handle(frame, event)
-                if event.kind == Kind.SET and event.number == GAIN.index:
-                    gain = self.performer.settings[GAIN.index]
-                    gain_changes.append((frame - first, gain))
-                    if frame == self._first_frame:  # Nothing has sounded, so there is nothing to ramp from.
-                        self._master.jump_to(gain)
-            self._strike_before(end)
-            self.voices.close_span()
-        self.frame = last
-        return self.voices.collect(), gain_changes
+            sequencer.handle(frame, event)
+            if event.kind == Kind.SET and event.number == GAIN.index:
+                gain_changes.append((frame, gain := self.performer.settings[GAIN.index]))
+                if frame == self._first_frame:  # Nothing has sounded, so there is nothing to ramp from.
+                    self._master.jump_to(gain)
 
     def _strike_before(self, frame: int) -> None:
         while self.performer.strike_due < frame:

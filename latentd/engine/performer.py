@@ -60,9 +60,9 @@ class Performer:
                 for each in [finger] if finger else self._fingers:
                     self.lift(frame, each)
             case Kind.NOTE if values[0] > 0:
-                self._play_key(frame, Key(channel, number, finger), values[0])
+                self.play_key(frame, Key(channel, number, finger), values[0])
             case Kind.NOTE:
-                self._keyboard.lift(frame, Key(channel, number, finger))
+                self.lift_key(frame, Key(channel, number, finger))
             case Kind.BEND:
                 self._keyboard.bend(frame, channel, finger, values[0])
             case Kind.PEDAL:
@@ -95,6 +95,22 @@ class Performer:
             self._fingers[finger].lift()
             self._keyboard.lift(frame, pad_key(finger))
             self._find_next_strike()
+
+    def play_key(self, frame: int, key: Key, velocity: float) -> None:
+        place = self.cursor
+        if self.mode == "strike":  # The keys take over. A move and a note that come together are one chord.
+            place.strike_due = NEVER
+            if place.last_strike == frame and self._sounds(0):
+                self._voices.cut(frame, self._keyboard.down[pad_key(0)])
+            self._keyboard.lift(frame, pad_key(0))
+            self._find_next_strike()
+        if key.finger:
+            place = self._note_place(key.channel, key.finger)
+            self._follow_cursor(place, keep_region=False)
+        self._press(frame, key, place, velocity, key.note - MIDDLE_C)
+
+    def lift_key(self, frame: int, key: Key) -> None:
+        self._keyboard.lift(frame, key)
 
     def strike_waiting(self) -> None:
         """Makes the strike that is due at `strike_due`."""
@@ -187,18 +203,6 @@ class Performer:
         self._fingers[finger].struck(frame)
         self._press(frame, pad_key(finger), self._fingers[finger], velocity, 0)
 
-    def _play_key(self, frame: int, key: Key, velocity: float) -> None:
-        place = self.cursor
-        if self.mode == "strike":  # The keys take over. A move and a note that come together are one chord.
-            place.strike_due = NEVER
-            if place.last_strike == frame and self._sounds(0):
-                self._voices.cut(frame, self._keyboard.down[pad_key(0)])
-            self._keyboard.lift(frame, pad_key(0))
-        if key.finger:
-            place = self._note_place(key.channel, key.finger)
-            self._follow_cursor(place, keep_region=False)
-        self._press(frame, key, place, velocity, key.note - MIDDLE_C)
-
     def _press(self, frame: int, key: Key, place: Finger, velocity: float, semitones: float) -> None:
         velocity, own = min(velocity, 1), place is not self.cursor
         semitones += self.settings[TRANSPOSE.index]
@@ -208,7 +212,8 @@ class Performer:
         def strike(ratio: float) -> int:
             gain = card.output_gain * velocity**2
             if voice := self._voices.strike(frame, place.z, gain, ratio, drone, own, pitch):
-                self._notes_out.start(frame, voice, self._keys_at(place), semitones, velocity, own)
+                keys = self._keys_at(place)
+                self._notes_out.start(frame, voice, keys, semitones, velocity, own or card.pitched)
             return voice
 
         self._keyboard.press(frame, key, semitones, strike)

@@ -1,20 +1,22 @@
-"""Plays a path as a finger would, with each step on its own frame."""
+"""Plays a path or the autopilot's chords as a finger would, with each step on its own frame."""
 
 import math
 from collections import deque
 
 import numpy as np
 
+from latentd.engine.autopilot import STEPS_PER_BEAT, Autopilot
 from latentd.engine.finger import NEVER
 from latentd.engine.gesture import Gesture
 from latentd.engine.performer import Performer
 from latentd.engine.pulse import Pulse
-from latentd.events import MOVES, Event, Kind
-from latentd.parameters import DIRECTION, GESTURE, TEMPO, TRANSPORT
-from latentd.paths.path import Motion, PadPath
+from latentd.events import BEATS_PER_BAR, MOVES, QUIETLY, Event, Kind
+from latentd.parameters import ADVENTURE, AUTOPILOT, DIRECTION, GESTURE, TEMPO, TRANSPORT
+from latentd.paths.path import Motion, PadPath, Step
 
 _GLIDE_GRAIN_S = 0.01
 _EPSILON_BEATS = 1e-9
+_ONE_BEAT = PadPath.of("autopilot", [Step(1 / STEPS_PER_BEAT, Motion.STEP)] * STEPS_PER_BEAT)
 
 
 class Sequencer:
@@ -26,6 +28,7 @@ class Sequencer:
         self.due = NEVER
         self.step = -1  # Of the path, while it runs
         self.follows_midi = True
+        self.autopilot: Autopilot | None = None
         self.asked_tempo = 0, float(TEMPO.default)  # How often the player has asked, and for what; for Link
         self.recorded: deque[PadPath] = deque(maxlen=1)  # For whoever keeps the state
         self._performer, self._settings = performer, performer.settings
@@ -38,13 +41,20 @@ class Sequencer:
         self._glide: tuple[np.ndarray, np.ndarray, float, float] | None = None  # From, to, and their beats
         self._glide_due = NEVER
         self._gesture: Gesture | None = None
+        self._autopilot: Autopilot | None = None  # While it is on, it takes the path's place.
 
     def set_path(self, frame: int, path: PadPath, armed: bool = True) -> None:
         """If one is running, the new one takes over on the next beat."""
-        self.path, self.armed = path, armed
+        self.path, self.armed, self._autopilot = path, armed, None
         if self._running:
-            self._run_from(self._first_beat + math.ceil(self._pulse.beat_at(frame) - self._first_beat), 0)
+            self._run_from(self._next_beat(frame), 0)
         self._plan(frame)
+
+    def sixteenth_at(self, frame: int) -> int | None:
+        """The nearest one in the bar, if anything keeps time for the player."""
+        if not (self._running or self._pulse.is_led):
+            return None
+        return round(STEPS_PER_BEAT * self._pulse.beat_at(frame)) % (STEPS_PER_BEAT * BEATS_PER_BAR)
 
     def handle(self, frame: int, event: Event) -> None:
         """Call after the performer has had the event."""
@@ -59,7 +69,7 @@ class Sequencer:
                 pulse.tick(frame, channel, int(values[0]))
             case Kind.START:
                 pulse.start(frame, channel, int(values[0]), values[1])
-                if self.armed and not self._gesture:
+                if (self.armed or self._autopilot) and not self._gesture:
                     self._run_from(0.0, values[1])
             case Kind.STOP if pulse.is_leader(channel):
                 self._stop(frame)
@@ -69,8 +79,10 @@ class Sequencer:
                 if self._running and jumped:  # It has joined peers who are on another beat.
                     self._run_from(pulse.begin(frame), 0)
             case Kind.PANIC if not (channel and pulse.is_led):  # Some DAWs send CC 120 whenever they loop.
-                self._gesture = None
+                self._gesture = self._autopilot = None
                 self._stop(frame)
+            case _ if self._autopilot and _moves_on_pad(event):
+                self._autopilot, self._running = None, False
             case _ if self._gesture and not finger and (kind in MOVES or kind == Kind.STRIKE):
                 self._record(frame, self._gesture, event)
             case _:
@@ -106,13 +118,31 @@ class Sequencer:
             if self._gesture:
                 self._loop(frame, self._gesture)
             if not self._running:
-                self.armed = True
-                self._run_from(self._pulse.begin(frame), 0)
+                self.armed |= not self._autopilot
+                self._run_from(
+                    self._first_whole_beat(frame) if self._autopilot else self._pulse.begin(frame), 0
+                )
+        elif index == AUTOPILOT.index and value and not self._autopilot:
+            self._autopilot, self._gesture, self.step = self.autopilot, None, -1
+            self._run_from(self._next_beat(frame) if self._running else self._first_whole_beat(frame), 0)
+        elif index == AUTOPILOT.index and not value and self._autopilot:
+            self._autopilot = None
+            self._stop(frame)
         elif index == GESTURE.index and value and not self._gesture:
             self._stop(frame)
-            self._gesture = Gesture(self._performer.model.card.dims)
+            self._gesture, self._autopilot = Gesture(self._performer.model.card.dims), None
         elif index == GESTURE.index and not value and self._gesture:
             self._loop(frame, self._gesture)
+
+    def _next_beat(self, frame: int) -> float:
+        return self._first_beat + math.ceil(self._pulse.beat_at(frame) - self._first_beat)
+
+    def _first_whole_beat(self, frame: int) -> float:
+        return math.ceil(self._pulse.begin(frame))
+
+    @property
+    def _played(self) -> PadPath | None:
+        return _ONE_BEAT if self._autopilot else self.path
 
     def _record(self, frame: int, gesture: Gesture, event: Event) -> None:
         if event.kind == Kind.STRIKE:
@@ -133,7 +163,7 @@ class Sequencer:
 
     def _run_from(self, first_beat: float, beats_in: float) -> None:
         """The first lap starts on `first_beat`, and the first step to play is the next from `beats_in`."""
-        if not (path := self.path):
+        if not (path := self._played):
             return
         self._running, self._first_beat, self._glide = True, first_beat, None
         lap, into_lap = divmod(max(beats_in - _EPSILON_BEATS, 0), path.beats)
@@ -149,6 +179,9 @@ class Sequencer:
         self._running, self._glide, self.step = False, None, -1
 
     def _take_step(self, frame: int) -> None:
+        if self._autopilot:
+            self._steer(frame, self._autopilot)
+            return
         assert self.path
         (self.step, beat), (next_step, next_beat) = self._at_turn(self._turn), self._at_turn(self._turn + 1)
         self._turn, self._glide = self._turn + 1, None
@@ -164,6 +197,11 @@ class Sequencer:
             self._glide = origin, self._place_of(next_step), beat, next_beat
             self._glide_due = frame + self._glide_frames
 
+    def _steer(self, frame: int, autopilot: Autopilot) -> None:
+        in_beat, self._turn = self._turn % STEPS_PER_BEAT, self._turn + 1
+        if place := autopilot.step(in_beat, self._performer.model.pad, self._settings[ADVENTURE.index]):
+            self._performer.step_to(frame, place)
+
     def _place_of(self, step: int) -> np.ndarray:
         assert self.path
         pad, place = self._performer.model.pad, self.path.places[step].copy()
@@ -173,14 +211,15 @@ class Sequencer:
 
     def _at_turn(self, turn: int) -> tuple[int, float]:
         """The step, and the beat on which it starts."""
-        assert self.path
-        lap, step = divmod(turn, len(self.path))
+        path = self._played
+        assert path
+        lap, step = divmod(turn, len(path))
         if self._is_backwards(lap):
-            step = len(self.path) - 1 - step
-            into_lap = self.path.beats - self.path.starts[step + 1]
+            step = len(path) - 1 - step
+            into_lap = path.beats - path.starts[step + 1]
         else:
-            into_lap = self.path.starts[step]
-        return step, self._first_beat + lap * self.path.beats + float(into_lap)
+            into_lap = path.starts[step]
+        return step, self._first_beat + lap * path.beats + float(into_lap)
 
     def _is_backwards(self, lap: int) -> bool:
         return self._direction == "backwards" or (self._direction == "to-and-fro" and lap % 2 == 1)
@@ -194,3 +233,11 @@ class Sequencer:
         self._settings[TEMPO.index] = round(TEMPO.clamp(self._pulse.tempo), 1 if self._pulse.is_led else 6)
         self._settings[TRANSPORT.index] = self._running
         self._settings[GESTURE.index] = self._gesture is not None
+        self._settings[AUTOPILOT.index] = self._autopilot is not None
+
+
+def _moves_on_pad(event: Event) -> bool:
+    """The further axes leave the chord as it is, so their knobs do not count."""
+    if event.kind in (Kind.TURN, Kind.LATENT):
+        return event.number != QUIETLY and not event.finger and not all(map(math.isnan, event.values[:2]))
+    return event.kind in MOVES

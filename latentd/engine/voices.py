@@ -39,7 +39,13 @@ class Voices:
     """
 
     def __init__(
-        self, synth: Synth, sample_rate: int, n_voices: int, frame: int, on_end: Callable[[int, int], None]
+        self,
+        synth: Synth,
+        sample_rate: int,
+        n_voices: int,
+        frame: int,
+        on_end: Callable[[int, int], None],
+        first_serial: int = 1,
     ) -> None:
         self._on_end = on_end
         self.limit = n_voices
@@ -61,7 +67,7 @@ class Voices:
         self._free = list(range(len(self._table)))  # A heap: low rows first keeps the devices evenly loaded.
         self._rows: dict[int, int] = {}  # Serial to row, oldest first, of the voices that are not cut.
         self._released: dict[int, None] = {}  # Serials in the order of their release.
-        self._last_serial = 0
+        self._last_serial = first_serial - 1
 
         self._span_words = synth.spans.view(np.uint32).reshape(len(synth.spans), -1)
         self._staged: list[tuple[int, int]] = []  # Start and length of the spans that wait for the synth.

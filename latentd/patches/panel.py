@@ -6,11 +6,12 @@ from typing import NamedTuple
 from latentd.mapping.addresses import PREFIX
 from latentd.model.pad import CENTRE, Pad
 from latentd.model.pad_picture import Colour, label_places, region_colours, region_grid
-from latentd.parameters import PARAMETERS
+from latentd.parameters import KEY, PARAMETERS
 
 HOST, PORT = "127.0.0.1", 8000
 RESUBSCRIBE_MS = 2000  # So that it does not matter whether the patch or latentd starts first.
 _N_CELLS = 32
+_PER_STRIP = 3
 
 
 class Rect(NamedTuple):
@@ -55,7 +56,7 @@ class Panel(NamedTuple):
 
 def controls(pad: Pad) -> list[Control]:
     found = [Control("fader", f"axis/{number}", default=CENTRE) for number in range(3, pad.dims + 1)]
-    for each in PARAMETERS:
+    for each in [each for each in PARAMETERS if each is not KEY]:  # Its 25 choices would not fit in a row.
         kind = "choice" if each.choices else "toggle" if each.is_switch else "fader"
         found.append(
             Control(kind, each.name, each.low, each.high, each.default, each.choices, each.whole, each.curve)
@@ -73,23 +74,27 @@ def lay_out(pad: Pad, width: int, height: int, margin: int = 12) -> Panel:
         column = Rect(margin, side + 2 * margin, side, height - side - 3 * margin)
     in_rows = [each for each in controls(pad) if each.kind in ("fader", "choice")]
     in_strip = [each for each in controls(pad) if each not in in_rows]
-    pitch = column.h // (len(in_rows) + 2.4)
-    gap, caption_w = max(pitch // 6, 2), column.w // 4.5
-    strip = Rect(column.x, column.y + pitch, column.w, round(1.4 * pitch) - gap)
-    rows = []
-    for number, control in enumerate(in_rows):
-        row = Rect(column.x, strip.y + strip.h + gap + number * pitch, column.w, pitch - gap)
-        rows.append(
-            (control, row._replace(w=caption_w), row._replace(x=row.x + caption_w, w=row.w - caption_w))
-        )
+    strips = [in_strip[:_PER_STRIP], in_strip[_PER_STRIP:]]
+    pitch = column.h // (1 + len(strips) + len(in_rows))
+    gap, caption_w = max(pitch // 6, 2), column.w // 4.2
+    readout, *lines = (
+        Rect(column.x, column.y + number * pitch, column.w, pitch - gap)
+        for number in range(1 + len(strips) + len(in_rows))
+    )
+    buttons = [
+        button
+        for strip, line in zip(strips, lines, strict=False)
+        for button in zip(strip, line.split(len(strip), gap), strict=True)
+    ]
+    rows = [
+        (control, row._replace(w=caption_w), row._replace(x=row.x + caption_w, w=row.w - caption_w))
+        for control, row in zip(in_rows, lines[len(strips) :], strict=True)
+    ]
     names = [
         (name, round(square.x + x * side), round(square.y + (1 - y) * side))
         for name, (x, y) in zip(pad.regions, label_places(pad), strict=True)
     ]
-    buttons = list(zip(in_strip, strip.split(len(in_strip), gap), strict=True))
-    return Panel(
-        (width, height), square, column._replace(h=pitch - gap), rows, buttons, _areas(pad, square), names
-    )
+    return Panel((width, height), square, readout, rows, buttons, _areas(pad, square), names)
 
 
 def _areas(pad: Pad, square: Rect) -> list[tuple[Rect, Colour]]:

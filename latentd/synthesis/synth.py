@@ -1,5 +1,6 @@
 """The step, compiled once and bound to a device: spans of controls in, audio out."""
 
+import copy
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -39,12 +40,9 @@ class Synth:
         self.spans = np.zeros(max_spans, span_dtype(n_rows, n_sounds_for(n_rows)))
         self._n_rows, self._devices = n_rows, devices
         self._share = span_dtype(n_rows // len(devices), n_sounds_for(n_rows))
-        self._words = self.spans.view(np.uint32).reshape(max_spans, -1)
         loops = noise_loops(sample_rate)
         self._noise_loops = [jax.device_put(loops, device) for device in devices]
-        self.constants = self.upload(model)
-        state = initial_state(n_rows // len(devices), n_sounds_for(n_rows))
-        self.states: list[State] = [jax.device_put(state, device, may_alias=False) for device in devices]
+        self._begin(model)
 
         on_cpu = self.platform == "cpu"
         step = Step(sample_rate, rows.one_by_one if on_cpu else rows.all_at_once)
@@ -56,6 +54,13 @@ class Synth:
             ]
         self._programs = [each.compile(_CPU_OPTIONS if on_cpu else None) for each in lowered]
         self.start(0)()
+
+    def sibling(self, model: Model) -> "Synth":
+        """Another set of voices, for another model. It needs no compiling."""
+        other = copy.copy(self)
+        other.spans = np.zeros_like(self.spans)
+        other._begin(model)
+        return other
 
     def upload(self, model: Model) -> list[Constants]:
         """Slow, so call it between performances or from another thread, and then set `constants`."""
@@ -73,6 +78,12 @@ class Synth:
             )
             reports.append(report)
         return partial(self._gather, reports, n_spans)
+
+    def _begin(self, model: Model) -> None:
+        self._words = self.spans.view(np.uint32).reshape(len(self.spans), -1)
+        self.constants = self.upload(model)
+        state = initial_state(self._n_rows // len(self._devices), n_sounds_for(self._n_rows))
+        self.states: list[State] = [jax.device_put(state, each, may_alias=False) for each in self._devices]
 
     def _shares(self, n_spans: int) -> list[np.ndarray]:
         """The words for each device. They are copies, since a device may read them late."""

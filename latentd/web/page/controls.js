@@ -3,7 +3,8 @@
 import { byId, isPressed, make, setPressed, setText } from "./dom.js";
 import { play, watch } from "./live.js";
 
-const OF_PATH = ["tempo", "direction"];
+const SECTIONS = { tempo: "path", direction: "path", key: "chorale", adventure: "chorale" };
+const MOST_BUTTONS = 4; // More choices than this go in a menu.
 const HANDS_OFF_MS = 400; // While it is being moved, a fader does not jump to where latentd last knew it.
 const FORMS = {
   glide: (seconds) => `${seconds.toFixed(2)} s`,
@@ -43,13 +44,25 @@ function chooser({ name, about, choices }) {
   return make("div", attributes, make("span", {}, name), ...buttons);
 }
 
+function choiceMenu({ name, about, choices }) {
+  const menu = make("select", { id: `menu-${name}` }, ...choices.map((choice) => make("option", {}, choice)));
+  menu.addEventListener("change", () => play(name, menu.value));
+  let shown;
+  followers.set(name, (status) => status[name] !== shown && (menu.value = shown = status[name]));
+  return make("div", { class: "row", title: about, "data-learn": name }, make("label", { for: menu.id }, name), menu);
+}
+
+function control(parameter) {
+  if (parameter.choices.length > MOST_BUTTONS) return choiceMenu(parameter);
+  return parameter.choices.length ? chooser(parameter) : fader(parameter, (status) => status[parameter.name]);
+}
+
 watch("parameters", (parameters) => {
-  const rows = (keep) =>
-    parameters
-      .filter(({ name }) => !byId(name) && OF_PATH.includes(name) === keep) // The switches have buttons already.
-      .map((each) => (each.choices.length ? chooser(each) : fader(each, (status) => status[each.name])));
-  byId("sound-controls").replaceChildren(...rows(false));
-  byId("path-controls").replaceChildren(...rows(true));
+  const inRows = parameters.filter(({ name }) => !byId(name)); // The switches have buttons already.
+  for (const section of ["sound", "path", "chorale"]) {
+    const own = inRows.filter(({ name }) => (SECTIONS[name] ?? "sound") === section);
+    byId(`${section}-controls`).replaceChildren(...own.map(control));
+  }
 });
 
 watch("model", ({ dims }) => {
@@ -59,7 +72,7 @@ watch("model", ({ dims }) => {
   );
 });
 
-for (const name of ["transport", "gesture"]) {
+for (const name of ["transport", "gesture", "harmonize", "autopilot"]) {
   const button = byId(name);
   button.addEventListener("click", () => play(name, Number(!isPressed(button))));
   followers.set(name, (status) => setPressed(button, status[name]));
