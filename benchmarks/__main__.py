@@ -4,13 +4,16 @@ import argparse
 import importlib
 from pathlib import Path
 
-QUICK = ["blocks", "latency", "flood", "model_change", "commands", "clock", "page"]
+QUICK = ["blocks", "latency", "flood", "model_change", "harmoniser", "commands", "clock", "page"]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=QUICK, help=f"{', '.join(QUICK)}, soak or fidelity")
+    parser.add_argument(
+        "names", nargs="*", default=QUICK, help=f"{', '.join(QUICK)}, soak, whole_set or fidelity"
+    )
     parser.add_argument("--data", type=Path, help="the paper's recordings, for fidelity")
-    parser.add_argument("--minutes", type=float, default=30, help="for soak")
+    parser.add_argument("--minutes", type=float, default=30, help="for soak; whole_set takes a third")
+    parser.add_argument("--picture", type=Path, help="gets whole_set's spectrogram")
     options = parser.parse_args()
     for name in options.names:
         print(f"== {name}", flush=True)

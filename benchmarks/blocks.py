@@ -1,4 +1,6 @@
-"""Block times of the bundled model, paced like a callback."""
+"""Block times of the bundled models, paced like a callback."""
+
+import itertools
 
 import numpy as np
 
@@ -17,12 +19,12 @@ def main(_options):
     from latentd.engine.engine import Engine
     from latentd.model.library import load_model
 
-    for n_voices, block_size in CASES:
-        engine = Engine(load_model("chords"), 48_000, n_voices, block_size)
+    for model, (n_voices, block_size) in itertools.product(("chords", "harmony", "keys"), CASES):
+        engine = Engine(load_model(model), 48_000, n_voices, block_size)
         for name, strikes in STRIKES.items():
-            times = time_blocks(engine, block_size, 4000, **strikes)
+            times = time_blocks(engine, block_size, 2000, **strikes)
             p50, p99 = 1000 * np.percentile(times.took_s, [50, 99])
             print(
-                f"{n_voices} voices, {block_size} frames, {name}: median {p50:.2f} ms, 99th {p99:.2f} ms "
-                f"({times.p99_load:.0%}), {times.dropped_notes} notes dropped"
+                f"{model}, {n_voices} voices, {block_size} frames, {name}: median {p50:.2f} ms, "
+                f"99th {p99:.2f} ms ({times.p99_load:.0%}), {times.dropped_notes} notes dropped"
             )

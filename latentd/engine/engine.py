@@ -113,7 +113,7 @@ class Engine:
             sections.append(chorales.voices)
         if chorales and not self._queue:
             chorales.harmoniser.rest()
-        gain_changes = []
+        gain_changes: list[tuple[int, float]] = []
         for start in range(first, last, SEGMENT_FRAMES):
             end = min(start + SEGMENT_FRAMES, last)
             for voices in sections:
@@ -128,7 +128,7 @@ class Engine:
 
     def _play_until(self, end: int) -> list[tuple[int, float]]:
         """Events come first on their frame, and then what the instrument does by itself."""
-        queue, sequencer, gain_changes = self._queue, self.sequencer, []
+        queue, sequencer, gain_changes = self._queue, self.sequencer, list[tuple[int, float]]()
         harmoniser = self._chorales.harmoniser if self._chorales else None
         while True:
             own_due = min(sequencer.due, harmoniser.due if harmoniser else NEVER)

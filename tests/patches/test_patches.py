@@ -24,8 +24,11 @@ PATCHES = Path("patches")
 # What each control is set to, and what that must do.
 EFFECTS = {
     "snap": (0.25, 0.25), "glide": (0.5, 2), "gain": (0.5, 0.5), "transpose": (0.75, 18), "tempo": (0.5, 160),
-    "transport": (1, True), "gesture": (1, True),
+    "harmonize": (1, True), "adventure": (0.25, 0.25), "autopilot": (1, True), "transport": (1, True),
+    "gesture": (1, True),
 }  # fmt: skip
+# Recording a gesture stops whatever else moves the pad.
+ALL_EFFECTS = {name: effect for name, (_, effect) in EFFECTS.items()} | {"transport": False, "autopilot": False}
 
 
 @pytest.fixture
@@ -223,8 +226,7 @@ def test_the_pd_patch_plays_and_shows_the_chord(daemon, model, tmp_path):
     send = "; ".join(f"latentd-{each}" for each in words)
     command = ["pd", "-nogui", "-noaudio", "-nomidi", "-noprefs", "-send", send, PATCHES / "latentd.pd"]
     with running([*command, tmp_path / "spy.pd"], log := tmp_path / "log"):
-        effects = {name: effect for name, (_, effect) in EFFECTS.items()} | {"transport": False}
-        assert daemon.wait_for(**effects, mode="drone", direction="backwards", position=[0.125, 0.375])[
+        assert daemon.wait_for(**ALL_EFFECTS, mode="drone", direction="backwards", position=[0.125, 0.375])[
             "voices"
         ]
         wait_until(lambda: "shown: symbol G3" in log.read_text())
@@ -258,8 +260,7 @@ def test_the_supercollider_patch_plays_patterns_and_shows_the_chord(daemon, tmp_
         env=os.environ | offscreen,
         stdin=subprocess.PIPE,
     ):
-        effects = {name: effect for name, (_, effect) in EFFECTS.items()} | {"transport": False}
-        assert daemon.wait_for(**effects, mode="morph", position=[0.25, 0.75], osc_rejected=0)["voices"]
+        assert daemon.wait_for(**ALL_EFFECTS, mode="morph", position=[0.25, 0.75], osc_rejected=0)["voices"]
         wait_until(lambda: f"shown {daemon.status()['region']}" in log.read_text())
     assert "ERROR: " not in log.read_text()
 

@@ -82,6 +82,22 @@ def test_pages_agree_with_each_other_and_with_osc_and_work_from_the_keyboard(bro
     assert page.locator("button, input, select, meter").evaluate_all(unnamed) == []
 
 
+def test_the_harmoniser_and_the_autopilot(daemon, page, model):
+    press(page, "Harmonise")
+    page.get_by_label("key", exact=True).select_option("G")
+    daemon.wait_for(harmonize=True, key="G")
+    page.locator("#pad").focus()
+    page.keyboard.down("KeyG")
+    wait_until(lambda: page.locator("#piano .sounding").count() >= 3)
+    page.keyboard.up("KeyG")
+    daemon.wait_for(notes=[])
+    press(page, "Autopilot")
+    wait_until(lambda: daemon.status()["notes"])
+    drag(page, place(model, "Bdim2"))
+    daemon.wait_for(autopilot=False, region="Bdim2")
+    expect(page.get_by_role("button", name="Autopilot")).to_have_attribute("aria-pressed", "false")
+
+
 def test_each_finger_on_a_phone_plays_its_own_chord(browser, daemon, model):
     phone = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
     with opened(browser, daemon.page, **phone) as page:

@@ -1,0 +1,149 @@
+"""The live harmoniser and the autopilot, heard on MIDI out and in the sound."""
+
+import numpy as np
+import pytest
+
+from latentd import events
+from latentd.events import EVERY_CHANNEL, Event, Kind, note
+from latentd.model.library import load_model
+from latentd.parameters import ADVENTURE, AUTOPILOT, HARMONIZE, KEY, TEMPO, TRANSPORT
+from tests.support import ears
+from tests.support.playing import chords_out, mode, pedal, play, touch
+
+HARMONISE = 0, events.setting(HARMONIZE, 1)
+STEER = [(0, events.setting(TEMPO, 240)), (0, events.setting(AUTOPILOT, 1))]
+BEAT_FRAMES = 12_000
+TUNE = [67, 67, 69, 71, 72, 71, 69, 67, 66, 67, 74, 72, 71, 69, 69, 67]  # In G major
+
+
+def tune(keys, apart_s=0.1, held_s=0.09):
+    return [
+        (step * apart_s + held_s * up, note(key, 0.7 * (not up)))
+        for step, key in enumerate(keys)
+        for up in (0, 1)
+    ]
+
+
+def struck(engine):
+    """By frame, from the top down."""
+    chords = {}
+    for frame, status, key, _ in engine.notes_out.messages:
+        if status == 0x90:
+            chords[frame] = sorted([*chords.get(frame, []), key], reverse=True)
+    return chords
+
+
+def held(engine):
+    last = {key: status for _, status, key, _ in engine.notes_out.messages}
+    return {key for key, status in last.items() if status == 0x90}
+
+
+def is_set(engine, parameter):
+    return bool(engine.performer.settings[parameter.index])
+
+
+def test_lower_voices_start_on_the_frame_of_each_melody_note(engine):
+    play(engine, [HARMONISE, *tune(TUNE)], 1.7)
+    chords = struck(engine)
+    assert list(chords) == [4800 * step for step in range(len(TUNE))]
+    assert [chord[0] for chord in chords.values()] == TUNE
+    assert min(map(len, chords.values())) >= 3
+    assert not held(engine)
+
+
+def test_what_sounds_is_what_goes_out(engine):
+    audio = play(engine, [HARMONISE, (0, note(72, 0.8))], 0.8)
+    heard = {round(pitch) for pitch, _ in ears.peaks(audio[4800:], range_db=30)}
+    assert held(engine) <= heard
+    assert {key % 12 for key in held(engine)} == {round(pitch) % 12 for pitch in ears.notes(audio[4800:])}
+
+
+@pytest.mark.parametrize(("key", "pitch_class", "foreign"), [("G major", 6, 5), ("Dm", 5, 6)])
+def test_a_key_that_is_set_colours_the_harmony(engine, key, pitch_class, foreign):
+    play(
+        engine, [HARMONISE, (0, events.setting(KEY, KEY.read(key))), *tune([74, 69, 74, 67, 69, 74] * 3)], 1.9
+    )
+    counts = np.bincount(np.concatenate(list(struck(engine).values())) % 12, minlength=12)
+    assert counts[pitch_class] > 2 * counts[foreign]
+
+
+def test_keys_played_together_are_harmonised_under_the_top_one(engine):
+    play(engine, [HARMONISE, (0, note(76, 0.7)), (0.005, note(72, 0.7))], 0.1)
+    assert struck(engine)[240] == [72]
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        [note(72, 0), pedal(False)],
+        [events.setting(HARMONIZE, 0), note(72, 0), pedal(False)],
+        events.let_go(EVERY_CHANNEL),
+        [Event(Kind.PANIC)],
+    ],
+)
+def test_no_note_sticks(engine, ending):
+    timed = [(0, pedal(True)), HARMONISE, (0, note(71, 0.7)), (0.1, note(72, 0.7)), (0.11, note(71, 0))]
+    play(engine, timed, 0.2)
+    assert len(held(engine)) > 4
+    play(engine, [(0, event) for event in ending], 0.1)
+    assert not held(engine)
+    play(engine, [], 10)
+    assert engine.silent
+
+
+def test_the_pad_plays_on_under_a_harmonised_melody(engine, model):
+    play(engine, [HARMONISE, (0, note(84, 0.7)), (0.1, touch(model, "C2"))], 0.2)
+    assert struck(engine)[4800] == [55, 52, 48]
+
+
+def test_a_pitched_model_plays_the_voices_itself(compiled_engine, model):
+    engine, keys = compiled_engine, load_model("keys")
+    try:
+        engine.reset()
+        engine.change_model(keys, engine.prepare(keys))
+        play(engine, [HARMONISE, (0, mode("morph")), (0, note(72, 0.7))], 0.1)
+        assert len(engine.voices) == engine.n_voices_sounding == len(held(engine)) >= 3
+    finally:
+        engine.change_model(model, engine.prepare(model))
+
+
+def test_the_sound_does_not_depend_on_the_block_size(engine):
+    timed = [HARMONISE, *STEER, *tune(TUNE[:6], 0.13)]
+    long = play(engine, timed, 1)
+    engine.reset()
+    np.testing.assert_allclose(play(engine, timed, 1, block_size=100), long, atol=1e-5)
+
+
+def test_the_autopilot_strikes_known_chords_on_the_beat(engine):
+    play(engine, STEER, 12)
+    frames, names = zip(*chords_out(engine), strict=True)
+    assert {frame % BEAT_FRAMES for frame in frames} == {0}
+    assert len(frames) > 30
+    assert set(names) <= set(ears.CHORDS)
+    assert len({name[:-1] for name in names}) >= 4
+
+
+def test_adventure_changes_its_course(engine):
+    courses = []
+    for adventure in (0, 1):
+        engine.reset()
+        play(engine, [(0, events.setting(ADVENTURE, adventure)), *STEER], 5)
+        courses.append(chords_out(engine))
+    assert courses[0] != courses[1]
+
+
+def test_a_touch_takes_over_from_the_autopilot_and_a_further_axis_does_not(engine, model):
+    play(engine, [*STEER, (0.3, events.turn(2, 0.9))], 0.6)
+    assert is_set(engine, AUTOPILOT)
+    play(engine, [(0, touch(model, "Bdim3"))], 1)
+    assert chords_out(engine)[-1] == (28_800, "Bdim3")
+    assert (is_set(engine, AUTOPILOT), is_set(engine, TRANSPORT)) == (False, False)
+
+
+def test_the_autopilot_waits_for_a_midi_clock_that_has_stopped(engine):
+    ticks = [(1 + tick / 48, Event(Kind.TICK, (tick,), channel=16)) for tick in range(96)]
+    start, stop = Event(Kind.START, (0, 0), channel=16), Event(Kind.STOP, channel=16)
+    play(engine, [*STEER, (0, events.setting(TRANSPORT, 0)), (0.99, start), *ticks, (2.99, stop)], 4)
+    frames = np.array([frame for frame, _ in chords_out(engine)])
+    assert (frames[0], frames[-1] < 144_000, is_set(engine, AUTOPILOT)) == (48_000, True, True)
+    assert np.abs((frames + 12_000) % 24_000 - 12_000).max() <= 2
