@@ -126,7 +126,7 @@ def _max_control(patcher: _Patcher, control: Control, rect: Rect) -> str:
 
 
 def amxd(pad: Pad) -> bytes:
-    """Live sends every value when it opens a set, so the device leaves out what starts a sound by itself."""
+    """Live sends every value when it opens a set, so the device leaves out the transport."""
     patcher = _Patcher(20)
     add, new, chain = patcher.add, patcher.object, patcher.chain
     out, midi = new(f"udpsend {HOST} {PORT}"), new("midiin")
@@ -136,10 +136,13 @@ def amxd(pad: Pad) -> bytes:
 
     by_name = {each.name: each for each in controls(pad)}
     mode = by_name["mode"]._replace(default=by_name["mode"].choices.index("morph"))
-    menu = add("live.menu", Rect(8, 8, 80, 16), **_live_parameter(mode, "Mode", order=1))
-    chain(menu, new(f"prepend {mode.address}"), out)
+    switches = [by_name[name]._replace(choices=(f"no {name}", name)) for name in ("harmonize", "autopilot")]
+    for number, control in enumerate([mode, *switches]):
+        parameter = _live_parameter(control, control.caption.capitalize(), order=3 if number else 1)
+        menu = add("live.menu", Rect(8 + 76 * number, 8, 72, 16), **parameter)
+        chain(menu, new(f"prepend {control.address}"), out)
     dials = [Control("fader", f"axis/{number}", default=CENTRE) for number in range(1, pad.dims + 1)]
-    dials += [by_name[name] for name in ("snap", "glide", "gain", "transpose")]
+    dials += [by_name[name] for name in ("snap", "glide", "gain", "transpose", "adventure")]
     for number, control in enumerate(dials):
         column, row = divmod(number, 2)
         title = {"axis/1": "X", "axis/2": "Y"}.get(control.name, control.caption.capitalize())

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import itertools
 import json
 import os
 import re
@@ -28,7 +29,10 @@ EFFECTS = {
     "gesture": (1, True),
 }  # fmt: skip
 # Recording a gesture stops whatever else moves the pad.
-ALL_EFFECTS = {name: effect for name, (_, effect) in EFFECTS.items()} | {"transport": False, "autopilot": False}
+ALL_EFFECTS = {name: effect for name, (_, effect) in EFFECTS.items()} | {
+    "transport": False,
+    "autopilot": False,
+}
 
 
 @pytest.fixture
@@ -191,10 +195,14 @@ def test_the_live_device_automates_the_axes_and_passes_notes(daemon):
     for name, parameter in sorted(values.items(), key=lambda pair: pair[1]["parameter_order"]):
         device.emit(name, 0, parameter["parameter_initial"])
     daemon.wait_for(mode="morph", voices=0, osc_received=len(values))
+    menus = {each["parameter_longname"]: name for name, each in values.items() if "parameter_enum" in each}
     for name, parameter in values.items():
-        if parameter["parameter_longname"] != "Mode":
+        if name not in menus.values():
             device.emit(name, 0, [parameter["parameter_mmax"] / (1 if parameter["parameter_type"] else 4)])
-    daemon.wait_for(position=[0.25, 0.25], snap=0.25, glide=1, gain=0.25, transpose=36)
+    daemon.wait_for(position=[0.25, 0.25], snap=0.25, glide=1, gain=0.25, transpose=36, adventure=0.25)
+    for switch, value in itertools.product(("Harmonize", "Autopilot"), (1, 0)):
+        device.emit(menus[switch], 0, [value])
+        daemon.wait_for(**{switch.lower(): bool(value)})
     for velocity, voices in ((100, 1), (0, 0)):
         device.emit(device.find("midiparse"), 7, ["midievent", 144, 30, velocity])
         daemon.wait_for(voices=voices, osc_rejected=0)
