@@ -41,7 +41,7 @@ class Player:
         rehearse(engine)
         self._receiver, self._return = EventReceiver(stream), ReturnSender(stream)
         self._clock = FrameClock(engine.sample_rate)
-        engine.prepare_chorales()
+        engine.prepare_chorales(seed=time.time_ns())
         self._guard = OverloadGuard(engine)
         performer = engine.performer
         self._stage = Stage(engine.model.pad, performer.cursor.position, performer.settings)

@@ -3,7 +3,7 @@
 from latentd import events
 from latentd.chorale.accompanist import Accompanist
 from latentd.chorale.composer import Composer
-from latentd.chorale.file import bundled_weights
+from latentd.chorale.weights import read_weights
 from latentd.engine.autopilot import Autopilot
 from latentd.engine.harmoniser import Harmoniser
 from latentd.engine.notes_out import NotesOut
@@ -29,12 +29,19 @@ class Chorales:
         notes_out: NotesOut,
         sample_rate: int,
         n_voices: int,
+        seed: int,
     ) -> None:
-        model, weights = load_by_name(_MODEL), bundled_weights()
+        model, weights = load_by_name(_MODEL), read_weights()
         self.voices = Voices(synth.sibling(model), sample_rate, n_voices, 0, notes_out.end, _FIRST_SERIAL)
         choir = Performer(model, self.voices, notes_out, sample_rate)
         place = model.pad.centre_of(model.pad.find_region(_TIMBRE))
         for event in events.arrive({MODE: MODE.read("morph"), SNAP: 1}, place):
             choir.handle(0, event)
-        self.harmoniser = Harmoniser(Accompanist(weights), performer, choir, sequencer, sample_rate)
-        sequencer.autopilot = Autopilot(Composer(weights))
+        self._accompanist, self._composer = Accompanist(weights), Composer(weights, seed)
+        self.harmoniser = Harmoniser(self._accompanist, performer, choir, sequencer, sample_rate)
+        sequencer.autopilot = Autopilot(self._composer)
+
+    def rest(self) -> None:
+        """In a block with time to spare, the networks take in their last chords."""
+        self._accompanist.idle()
+        self._composer.idle()

@@ -70,10 +70,10 @@ class Engine:
     def silent(self) -> bool:
         return self.voices.silent and (not self._chorales or self._chorales.voices.silent)
 
-    def prepare_chorales(self) -> None:
+    def prepare_chorales(self, seed: int = 0) -> None:
         """It reads files, so call it before playing live. Offline, it happens on first use."""
         parts = self.synth, self.performer, self.sequencer, self.notes_out
-        self._chorales = self._chorales or Chorales(*parts, self.sample_rate, self._n_voices)
+        self._chorales = self._chorales or Chorales(*parts, self.sample_rate, self._n_voices, seed)
         chord_table(self.model.pad)
 
     def schedule(self, frame: int, event: Event) -> None:
@@ -109,10 +109,10 @@ class Engine:
         """The voices before the master stage, and the changes of gain that it is to make."""
         first, last = self.frame, self.frame + n_frames
         sections, chorales = [self.voices], self._chorales
-        if chorales and (self._queue or not chorales.voices.silent or chorales.harmoniser.due < last):
+        if chorales and (self._queue or not chorales.voices.silent):
             sections.append(chorales.voices)
-        if chorales and not self._queue:
-            chorales.harmoniser.rest()
+        if chorales and not self._queue and self.sequencer.due >= last:
+            chorales.rest()
         gain_changes: list[tuple[int, float]] = []
         for start in range(first, last, SEGMENT_FRAMES):
             end = min(start + SEGMENT_FRAMES, last)

@@ -1,5 +1,6 @@
 """Takes the keys as a melody, and sounds alto, tenor and bass under each of its notes."""
 
+from latentd.chorale import keys
 from latentd.chorale.accompanist import Accompanist
 from latentd.engine.finger import NEVER
 from latentd.engine.keyboard import Key
@@ -61,17 +62,12 @@ class Harmoniser:
         self.due, self._free_at = NEVER, frame + self._together_frames
         self._lift(frame)
         key = round(self._settings[KEY.index])
-        notes = self._accompanist.harmonise(
-            note, self._sequencer.sixteenth_at(frame), key - 1 if key else None
-        )
+        self._accompanist.key = keys.Key.at(key - 1) if key else None
+        notes = self._accompanist.harmonise(note, self._sequencer.sixteenth_at(frame))
         player = self._player()
-        self._lower = [(player, Key(channel, each, added=True)) for each in {*notes} - {note} if each >= 0]
+        self._lower = [(player, Key(channel, each, added=True)) for each in {*notes} - {note, 0}]
         for _, lower in self._lower:
             player.play_key(frame, lower, velocity * _UNDER_THE_MELODY)
-
-    def rest(self) -> None:
-        """For spare time between notes."""
-        self._accompanist.idle()
 
     def _hear(self, frame: int, note: Event) -> None:
         self._player().handle(frame, note)

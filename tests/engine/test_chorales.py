@@ -55,7 +55,7 @@ def test_what_sounds_is_what_goes_out(engine):
     audio = play(engine, [HARMONISE, (0, note(72, 0.8))], 0.8)
     heard = {round(pitch) for pitch, _ in ears.peaks(audio[4800:], range_db=30)}
     assert held(engine) <= heard
-    assert {key % 12 for key in held(engine)} == {round(pitch) % 12 for pitch in ears.notes(audio[4800:])}
+    assert {round(pitch) for pitch in ears.notes(audio[4800:])} <= held(engine)
 
 
 @pytest.mark.parametrize(("key", "pitch_class", "foreign"), [("G major", 6, 5), ("Dm", 5, 6)])
