@@ -11,7 +11,7 @@ from latentd.engine.performer import Performer
 from latentd.engine.sequencer import Sequencer
 from latentd.engine.voices import Voices
 from latentd.model.library import load_by_name
-from latentd.parameters import MODE, SNAP
+from latentd.parameters import MIDDLE_C, MODE, SNAP
 from latentd.synthesis.synth import Synth
 
 _MODEL, _TIMBRE = "keys", "piano"
@@ -38,6 +38,8 @@ class Chorales:
         for event in events.arrive({MODE: MODE.read("morph"), SNAP: 1}, place):
             choir.handle(0, event)
         self._accompanist, self._composer = Accompanist(weights), Composer(weights, seed)
+        self._accompanist.harmonise(MIDDLE_C)  # A first call takes several times as long.
+        self._accompanist.reset()
         self.harmoniser = Harmoniser(self._accompanist, performer, choir, sequencer, sample_rate)
         sequencer.autopilot = Autopilot(self._composer)
 
