@@ -10,6 +10,8 @@ from latentd.events import EVERY_CHANNEL, Event, Kind
 from latentd.parameters import HARMONIZE, KEY, TRANSPOSE
 
 _TOGETHER_S = 0.03  # Keys that go down within this time are one chord, whose top note is the melody.
+# Choosing a chord and decoding its notes would together fill half a block, so each gets its own.
+_THINKING_S = 128 / 48_000
 _UNDER_THE_MELODY = 0.85  # Of its velocity
 _OF_KEYS = frozenset({Kind.NOTE, Kind.BEND, Kind.PEDAL, Kind.KEYS_UP, Kind.PANIC})
 
@@ -32,8 +34,10 @@ class Harmoniser:
         self._accompanist, self._sequencer = accompanist, sequencer
         self._performer, self._choir, self._settings = performer, choir, performer.settings
         self._together_frames = round(_TOGETHER_S * sample_rate)
+        self._thinking_frames = round(_THINKING_S * sample_rate)
         self._free_at = -NEVER  # The first frame at which a note starts a new chord
         self._melody: Event | None = None  # While its key is down
+        self._chosen: set[int] | None = None  # The notes that are due
         self._lower: list[tuple[Performer, Key]] = []
 
     def handle(self, frame: int, event: Event) -> bool:
@@ -59,20 +63,25 @@ class Harmoniser:
     def advance(self, frame: int) -> None:
         assert self._melody
         _, (velocity,), note, channel, _ = self._melody
-        self.due, self._free_at = NEVER, frame + self._together_frames
-        self._lift(frame)
-        key = round(self._settings[KEY.index])
-        self._accompanist.key = keys.Key.at(key - 1) if key else None
-        notes = self._accompanist.harmonise(note, self._sequencer.sixteenth_at(frame))
-        player = self._player()
-        self._lower = [(player, Key(channel, each, added=True)) for each in {*notes} - {note, 0}]
+        if self._chosen is None:
+            self._lift(frame)
+            key = round(self._settings[KEY.index])
+            self._accompanist.key = keys.Key.at(key - 1) if key else None
+            self._chosen = {*self._accompanist.harmonise(note, self._sequencer.sixteenth_at(frame))} - {
+                note,
+                0,
+            }
+            self.due, self._free_at = frame + self._thinking_frames, frame + self._together_frames
+            return
+        player, self.due = self._player(), NEVER
+        self._lower = [(player, Key(channel, each, added=True)) for each in self._chosen]
         for _, lower in self._lower:
             player.play_key(frame, lower, velocity * _UNDER_THE_MELODY)
 
     def _hear(self, frame: int, note: Event) -> None:
         self._player().handle(frame, note)
         if frame >= self._free_at or not self._melody or note.number > self._melody.number:
-            self._melody, self.due = note, max(frame, self._free_at)
+            self._melody, self._chosen, self.due = note, None, max(frame, self._free_at)
 
     def _player(self) -> Performer:
         self._choir.settings[TRANSPOSE.index] = self._settings[TRANSPOSE.index]

@@ -60,6 +60,7 @@ class Synth:
         other = copy.copy(self)
         other.spans = np.zeros_like(self.spans)
         other._begin(model)
+        other.start(0)()  # The first call with new arrays is slow.
         return other
 
     def upload(self, model: Model) -> list[Constants]:

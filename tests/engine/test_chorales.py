@@ -42,12 +42,15 @@ def is_set(engine, parameter):
     return bool(engine.performer.settings[parameter.index])
 
 
-def test_lower_voices_start_on_the_frame_of_each_melody_note(engine):
+def test_a_melody_note_starts_on_its_frame_and_the_others_within_5_ms(engine):
     play(engine, [HARMONISE, *tune(TUNE)], 1.7)
     chords = struck(engine)
-    assert list(chords) == [4800 * step for step in range(len(TUNE))]
-    assert [chord[0] for chord in chords.values()] == TUNE
-    assert min(map(len, chords.values())) >= 3
+    assert len(chords) == 2 * len(TUNE)
+    for step, key in enumerate(TUNE):
+        assert chords[4800 * step] == [key]
+        (lower,) = (notes for frame, notes in chords.items() if 0 < frame - 4800 * step <= 240)
+        assert len(lower) >= 2
+        assert lower[0] < key
     assert not held(engine)
 
 
@@ -69,7 +72,7 @@ def test_a_key_that_is_set_colours_the_harmony(engine, key, pitch_class, foreign
 
 def test_keys_played_together_are_harmonised_under_the_top_one(engine):
     play(engine, [HARMONISE, (0, note(76, 0.7)), (0.005, note(72, 0.7))], 0.1)
-    assert struck(engine)[240] == [72]
+    assert list(struck(engine)) == [0, 128, 240]
 
 
 @pytest.mark.parametrize(
