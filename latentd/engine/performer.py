@@ -194,7 +194,8 @@ class Performer:
         self._notes_out.morph(frame, voice, self._keys_at(place))
 
     def _keys_at(self, place: Finger) -> tuple[int, ...]:
-        return (MIDDLE_C,) if self.model.card.pitched else self.model.pad.region_keys[place.region]
+        model = self.model
+        return (MIDDLE_C,) if model.card.pitched else model.pad.keys_at(place.region, place.position)
 
     def _sounds(self, finger: int) -> bool:
         return self._keyboard.down.get(pad_key(finger), 0) in self._voices

@@ -65,6 +65,7 @@ def _picture(model: Model) -> dict[str, Any]:
     return {
         "name": model.name,
         "dims": pad.dims,
+        "axes": model.card.axes,
         "credit": model.card.credit,
         "regions": [{"name": name, "colour": colour, "at": at} for name, colour, at in regions],
         "clips": np.c_[pad.points, pad.labels, loudness(pad)].astype(float).round(4).tolist(),

@@ -44,7 +44,8 @@ def encode(instrument: "Instrument", data: bytes) -> dict[str, Any]:
 def export(
     instrument: "Instrument", path: PadPath, kind: str, position: list[float], settings: dict[str, Any]
 ) -> bytes:
-    settings |= {"transport": False, "mode": "drone" if settings["mode"] == "drone" else "strike"}
+    settings |= {"transport": False, "autopilot": False}
+    settings |= {"mode": "drone" if settings["mode"] == "drone" else "strike"}
     score = instrument.path_score(path, instrument.opening(position, **settings), settings)
     if score.seconds > MAX_EXPORT_S:
         raise UserError(f"the path lasts over {MAX_EXPORT_S} s; save it, and use `latentd render --path`")

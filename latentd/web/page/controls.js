@@ -13,7 +13,7 @@ const FORMS = {
 };
 const followers = new Map(); // Each takes the status.
 
-function fader({ name, about = "", low = 0, high = 1, curve = 1, whole = false }, read) {
+function fader({ name, caption, about = "", low = 0, high = 1, curve = 1, whole = false }, read) {
   const inSteps = whole || high - low > 100;
   const [min, max, step] = inSteps ? [low, high, 1] : [0, 1, 0.005];
   const input = make("input", { type: "range", id: `fader-${name}`, min, max, step });
@@ -33,7 +33,7 @@ function fader({ name, about = "", low = 0, high = 1, curve = 1, whole = false }
   });
   followers.set(name, (status) => performance.now() - movedAt > HANDS_OFF_MS && show(read(status) ?? low));
   const words = name.replace("/", " ");
-  return make("div", { class: "row", title: about, "data-learn": words }, make("label", { for: input.id }, words), input, output);
+  return make("div", { class: "row", title: about, "data-learn": words }, make("label", { for: input.id }, caption ?? words), input, output);
 }
 
 function chooser({ name, about, choices }) {
@@ -65,10 +65,10 @@ watch("parameters", (parameters) => {
   }
 });
 
-watch("model", ({ dims }) => {
+watch("model", ({ dims, axes }) => {
   const further = Array.from({ length: dims - 2 }, (_, at) => at + 2);
   byId("axes").replaceChildren(
-    ...further.map((axis) => fader({ name: `axis/${axis + 1}` }, ({ position }) => position[axis])),
+    ...further.map((axis) => fader({ name: `axis/${axis + 1}`, caption: axes[axis - 2] }, ({ position }) => position[axis])),
   );
 });
 

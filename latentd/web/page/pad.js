@@ -33,8 +33,8 @@ watch("model", (model) => {
   redraw();
 });
 
-watch("status", ({ region, position, voices, transport, step }) => {
-  const now = JSON.stringify([region, position, voices, transport, step]);
+watch("status", ({ region, position, voices, transport, autopilot, step }) => {
+  const now = JSON.stringify([region, position, voices, transport, autopilot, step]);
   if (now === drawn) return;
   drawn = now;
   setText(byId("region"), region);
@@ -103,8 +103,9 @@ function draw(now) {
 
 function drawPath(pen) {
   pen.line(overlay.stroke, ACCENT, 3);
-  const { transport, step } = shown.status;
-  const isInHand = overlay.isDrawing ? shown.path.name === "drawn" : transport || byId("step-list").open;
+  const { transport, autopilot, step } = shown.status;
+  const runs = transport && !autopilot;
+  const isInHand = overlay.isDrawing ? shown.path.name === "drawn" : runs || byId("step-list").open;
   byId("names").classList.toggle("lifted", isInHand && shown.path.name !== "drawn");
   if (!isInHand) return;
   const points = overlay.points ?? shown.path.points;
