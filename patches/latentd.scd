@@ -7,20 +7,23 @@
 //
 // ~latentdState holds what latentd last reported. Set ~latentdAddr first to reach another port.
 (
-var square = Rect(*[12, 12, 396, 396]), readout = Rect(*[420, 12, 348, 35.0]), size = [780, 420];
+var square = Rect(*[12, 12, 396, 396]), readout = Rect(*[420, 12, 348, 30]), size = [780, 420];
 // Kind, name, the caption's place, its own place, low, high, default, whole numbers only, choices
 var controls = [
-	["choice", "mode", [420, 113.0, 77.0, 35.0], [497.0, 113.0, 271.0, 35.0], 0.0, 2, 0, false, ["strike", "morph", "drone"]],
-	["fader", "snap", [420, 155.0, 77.0, 35.0], [497.0, 155.0, 271.0, 35.0], 0.0, 1.0, 0.85, false, []],
-	["fader", "glide", [420, 197.0, 77.0, 35.0], [497.0, 197.0, 271.0, 35.0], 0.0, 4, 0.08, false, []],
-	["fader", "gain", [420, 239.0, 77.0, 35.0], [497.0, 239.0, 271.0, 35.0], 0.0, 1.0, 0.8, false, []],
-	["fader", "transpose", [420, 281.0, 77.0, 35.0], [497.0, 281.0, 271.0, 35.0], -36, 36, 0, true, []],
-	["fader", "tempo", [420, 323.0, 77.0, 35.0], [497.0, 323.0, 271.0, 35.0], 20, 300, 100, false, []],
-	["choice", "direction", [420, 365.0, 77.0, 35.0], [497.0, 365.0, 271.0, 35.0], 0.0, 2, 0, false, ["forwards", "backwards", "to-and-fro"]],
-	["button", "strike", nil, [420, 54.0, 82, 52.0], 0, 0.8, 0, false, []],
-	["toggle", "transport", nil, [509, 54.0, 82, 52.0], 0.0, 1.0, 0, true, []],
-	["toggle", "gesture", nil, [598, 54.0, 82, 52.0], 0.0, 1.0, 0, true, []],
-	["button", "panic", nil, [686, 54.0, 82, 52.0], 0, 1, 0, false, []],
+	["choice", "mode", [420, 120, 82.0, 30], [502.0, 120, 266.0, 30], 0.0, 2, 0, false, ["strike", "morph", "drone"]],
+	["fader", "snap", [420, 156, 82.0, 30], [502.0, 156, 266.0, 30], 0.0, 1.0, 0.85, false, []],
+	["fader", "glide", [420, 192, 82.0, 30], [502.0, 192, 266.0, 30], 0.0, 4, 0.08, false, []],
+	["fader", "gain", [420, 228, 82.0, 30], [502.0, 228, 266.0, 30], 0.0, 1.0, 0.8, false, []],
+	["fader", "transpose", [420, 264, 82.0, 30], [502.0, 264, 266.0, 30], -36, 36, 0, true, []],
+	["fader", "tempo", [420, 300, 82.0, 30], [502.0, 300, 266.0, 30], 20, 300, 100, false, []],
+	["choice", "direction", [420, 336, 82.0, 30], [502.0, 336, 266.0, 30], 0.0, 2, 0, false, ["forwards", "backwards", "to-and-fro"]],
+	["fader", "adventure", [420, 372, 82.0, 30], [502.0, 372, 266.0, 30], 0.0, 1.0, 0.5, false, []],
+	["button", "strike", nil, [420, 48, 112, 30], 0, 0.8, 0, false, []],
+	["toggle", "transport", nil, [538, 48, 112, 30], 0.0, 1.0, 0, true, []],
+	["toggle", "gesture", nil, [656, 48, 112, 30], 0.0, 1.0, 0, true, []],
+	["toggle", "harmonize", nil, [420, 84, 112, 30], 0.0, 1.0, 0, true, []],
+	["toggle", "autopilot", nil, [538, 84, 112, 30], 0.0, 1.0, 0, true, []],
+	["button", "panic", nil, [656, 84, 112, 30], 0, 1, 0, false, []],
 ];
 var names = [
 	["Am2", 273, 62],
