@@ -24,8 +24,8 @@ from latentd_train.fit import Start, fit
 from latentd_train.slots import Examples, choose_slots, make_examples
 from latentd_train.timbres import pin_by_timbre
 
-_MAX_KNOWN_SOUNDS = 1024  # Clips that are laid out and put on the pad. The rest are still learnt.
-_MAX_SCORED = 64
+MAX_KNOWN_SOUNDS = 1024  # Clips that are laid out and put on the pad. The rest are still learnt.
+MAX_SCORED = 64
 
 
 class Plan(NamedTuple):
@@ -56,7 +56,7 @@ def train_model(folder: Path, plan: Plan, say: Callable[[str], None]) -> Model:
         analyses = [with_less_stretch(each, plan.max_stretch_cents) for each in analyses]
     slot_hz = choose_slots(analyses)
     examples = make_examples(analyses, slot_hz)
-    known = examples.features[:_MAX_KNOWN_SOUNDS]
+    known = examples.features[:MAX_KNOWN_SOUNDS]
     steps = plan.steps or min(2000 + (100 if pitched else 36) * len(clips), 16_000)
     devices = jax.default_backend().upper()
     devices = f"the {devices}" if jax.device_count() == 1 else f"{jax.device_count()} {devices}s"
@@ -113,7 +113,7 @@ def train_model(folder: Path, plan: Plan, say: Callable[[str], None]) -> Model:
     )
     model = Model("", card, weights["encoder"], weights["decoder"], slot_hz, pad)
     model = model if pinned else with_ordered_axes(model)
-    return _with_scores(model, sorted(held_out), say) if held_out and jax.process_index() == 0 else model
+    return with_scores(model, sorted(held_out), say) if held_out and jax.process_index() == 0 else model
 
 
 def _count_axes(source: corpus.Source, plan: Plan) -> int:
@@ -152,11 +152,11 @@ def _places_on(old: Model, features: np.ndarray) -> np.ndarray:
     return np.array([old.pad.place(z)[0][:2] for z in latents])
 
 
-def _with_scores(model: Model, held_out: Sequence[Path], say: Callable[[str], None]) -> Model:
+def with_scores(model: Model, held_out: Sequence[Path], say: Callable[[str], None]) -> Model:
     try:
         instrument = Instrument(model)
         figures = summarise(
-            instrument, score_each(instrument, held_out[:: len(held_out) // _MAX_SCORED + 1], say)
+            instrument, score_each(instrument, held_out[:: len(held_out) // MAX_SCORED + 1], say)
         )
     except UserError:  # There is no readable clip to score on, which is no reason to lose the model.
         return model
