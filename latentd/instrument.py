@@ -15,8 +15,10 @@ from latentd.errors import UserError
 from latentd.events import Event, Kind
 from latentd.inputs.audio_file import to_mono
 from latentd.inputs.midi_file import MAX_SECONDS, read_midi_file
+from latentd.model.features import excerpt
 from latentd.model.file import Model
 from latentd.model.library import load_model
+from latentd.model.paper import codec
 from latentd.model.pitch import find_pitch, key_in_name
 from latentd.outputs import midi_writer
 from latentd.outputs.wav import write_audio
@@ -124,7 +126,11 @@ class Instrument:
     def encode(self, samples: np.ndarray, sample_rate: int, note: float | None = None) -> Encoding:
         """Where a recording lies. It is [frame] or [frame, channel], with 1 as full scale."""
         note = self.note_of(samples, sample_rate) if note is None else note
-        z = find_latent(self.model, _as_mono(samples, sample_rate), sample_rate, note)
+        mono = _as_mono(samples, sample_rate)
+        if self.model.card.arch == "paper":
+            z = codec.encode(self.model.encoder, excerpt(mono, sample_rate))
+        else:
+            z = find_latent(self.model, mono, sample_rate, note)
         position, region = self.model.pad.place(z)
         return Encoding(position, self.regions[region], z)
 
@@ -132,7 +138,8 @@ class Instrument:
         self, z: np.ndarray, seconds: float, sample_rate: int, note: float = MIDDLE_C
     ) -> np.ndarray:
         """[frame, 2] from z alone, at the level and for the hold that the model has learnt for it."""
-        hold_s = min(usual_hold_s(self.model, z, note), seconds)
+        is_modal = self.model.card.arch == "modal"  # A paper model's buffer has the release in it.
+        hold_s = min(usual_hold_s(self.model, z, note), seconds) if is_modal else seconds
         opening = self.opening(z=z.tolist(), gain=_UNDER_THE_LIMITER, transpose=note - round(note))
         audio = np.concatenate(list(self.stream(key_score(opening, round(note), 1.0, hold_s, seconds))))
         audio /= _UNDER_THE_LIMITER**2 * self.model.card.output_gain

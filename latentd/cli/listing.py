@@ -78,6 +78,7 @@ def info(model: str, as_json: bool) -> None:
         "name": loaded.name,
         "format_version": FORMAT_VERSION,
         "arch": card.arch,
+        **({"width": card.width} if card.arch == "paper" else {}),
         "axes": card.dims,
         "axis_names": ["x", "y", *(card.axes or (f"z{axis + 1}" for axis in range(2, card.dims)))],
         "pitched": card.pitched,

@@ -10,6 +10,7 @@ from latentd.cli import common
 from latentd.cli.offline import load_instrument
 from latentd.engine import backend as backends
 from latentd.errors import UserError
+from latentd.model.paper.shape import FULL_WIDTH, MIN_WIDTH
 from latentd.parameters import MAX_AXES
 
 _SEED = click.IntRange(0, 2**31 - 1)
@@ -42,7 +43,12 @@ def dataset(
 @click.argument("folder", type=common.FOLDER)
 @click.option("-o", "--output", type=common.NEW_FILE, required=True, metavar="MODEL")
 @click.option("--dims", type=click.IntRange(2, MAX_AXES), default=2, help="Axes of the latent space.")
-@click.option("--arch", type=click.Choice(["modal"]), default="modal", expose_value=False)
+@click.option("--arch", type=click.Choice(["modal", "paper"]), default="modal", help="See docs/paper.md.")
+@click.option(
+    "--width",
+    type=click.IntRange(MIN_WIDTH, FULL_WIDTH),
+    help=f"Of --arch paper: {FULL_WIDTH} is the paper's, and 8 learns on a CPU.",
+)
 @click.option("--pitched", is_flag=True, help="The sounds are single notes, to be played from a keyboard.")
 @click.option(
     "--max-stretch",
@@ -71,6 +77,8 @@ def train(
     folder: Path,
     output: Path,
     dims: int,
+    arch: str,
+    width: int | None,
     pitched: bool,
     max_stretch: float | None,
     beta: float,
@@ -88,6 +96,10 @@ def train(
     force: bool,
 ) -> None:
     """Train a model on a folder of sounds."""
+    if width and arch != "paper":
+        raise UserError("--width is an option of the paper's networks; add --arch paper")
+    if arch == "paper" and (pitched or layout_from or coordinator):
+        raise UserError("--pitched, --layout-from and --coordinator need --arch modal")
     if bool(coordinator) != (n_hosts > 1) or host_index >= n_hosts:
         raise UserError("give every host --coordinator and --hosts, and its own --host-index from 0")
     is_first = host_index == 0  # Only it keeps the checkpoint and writes the model.
@@ -109,6 +121,7 @@ def train(
     from latentd.model.library import load_model
     from latentd_train import hosts
     from latentd_train.clips import Cutting
+    from latentd_train.paper.training import train_paper_model
     from latentd_train.training import Plan, train_model
 
     if coordinator:
@@ -119,12 +132,17 @@ def train(
     elif backend == "auto" and backends.has_nvidia_card() and not backends.find_gpu():
         _say(backends.why_no_gpu())
     old = load_model(layout_from) if layout_from else None
+    if old and old.card.arch == "paper":
+        raise UserError(f"--layout-from needs a modal model, and {old.name} is a paper model")
     cutting = Cutting(max_seconds, slices, pitched)
     plan = Plan(
         dims, beta, steps, held_out, seed, cutting, old, checkpoint if is_first else None, resume, max_stretch
     )
     try:
-        model = train_model(folder, plan, _say)
+        if arch == "paper":
+            model = train_paper_model(folder, plan, width or FULL_WIDTH, _say)
+        else:
+            model = train_model(folder, plan, _say)
         if not is_first:
             return
         write_model(model, output)

@@ -12,6 +12,7 @@ import time
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from latentd.daemon.decoding import Inbox
 from latentd.daemon.frame_clock import MARGIN_S
 from latentd.daemon.messages import Change, Notice, Playing, Recorded, Refused, Stop
 from latentd.daemon.midi_return import ALL_NOTES_OFF
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from latentd.daemon.player import Player
     from latentd.engine.engine import Engine
     from latentd.model.file import Model
+    from latentd.synthesis.ensemble import Prepared
 
 _POLL_S = 0.1
 _STALL_S = 1.0
@@ -51,14 +53,16 @@ def run(
     end_with_parent()
     backend.prepare_jax(options.backend)
     try:
-        opening = pipe.recv()
+        inbox = Inbox(pipe)
+        opening = inbox.opening()
+        assert opening.model
         output = _open_output(options, device, pipe)
         try:
             engine, why_backend = _build_engine(options, opening.model, output, pipe)
             from latentd.daemon.player import Player
 
             player = Player(engine, stream, shared, options)
-            _play(player, engine, opening, why_backend, output, routes, shared, pipe)
+            _play(player, engine, opening, why_backend, output, routes, shared, pipe, inbox)
         finally:
             if not output.gone:  # Closing a device that has gone can hang.
                 output.close()
@@ -94,6 +98,9 @@ def _open_output(options: Options, earlier_device: str | None, pipe: Any) -> Out
 def _build_engine(options: Options, model: "Model", output: Output, pipe: Any) -> tuple["Engine", str]:
     from latentd.daemon.workload import time_blocks
     from latentd.engine.engine import Engine
+    from latentd.synthesis.ensemble import modal_or_spare
+
+    model = modal_or_spare(model)  # A paper model is taken up with the first block.
 
     def build(*devices: Any) -> Engine:
         return Engine(model, output.sample_rate, options.voices, output.block_size, devices)
@@ -119,6 +126,7 @@ def _play(
     routes: Routes | None,
     shared: Shared,
     pipe: Any,
+    inbox: Inbox,
 ) -> None:
     gc.freeze()
     gc.disable()  # The callback makes no cycles.
@@ -126,7 +134,7 @@ def _play(
     output.start(player.render, routes)
     if routes:  # The last audio process may have died with notes held on JACK's MIDI port.
         engine.notes_out.messages.append((0, ALL_NOTES_OFF[0], ALL_NOTES_OFF[1], 0))
-    player.changes.append((opening, None))
+    player.changes.append((opening, _prepare(engine, opening, inbox) if inbox.buffers else None))
 
     earlier_xruns = shared.counts[XRUNS]
     said: Playing | None = None
@@ -153,13 +161,16 @@ def _play(
                 pipe.send(said := playing)
         if engine.sequencer.recorded:
             pipe.send(Recorded(engine.sequencer.recorded.pop()))
-        if pipe.poll(_POLL_S if said else 0.01):
-            message = pipe.recv()
+        if (message := inbox.take(_POLL_S if said else 0.01)) is not None:
             if isinstance(message, Stop):
                 _fade_out(player, output)
                 return
-            player.changes.append((message, message.model and engine.prepare(message.model)))
+            player.changes.append((message, _prepare(engine, message, inbox)))
     raise DeviceMissing(f"{output.description} has gone away")
+
+
+def _prepare(engine: "Engine", change: Change, inbox: Inbox) -> "Prepared | None":
+    return engine.prepare(change.model, inbox.buffers) if change.model else None
 
 
 class _Pulse:

@@ -21,7 +21,7 @@ from latentd.events import Event
 from latentd.mapping.knob import Stage
 from latentd.mapping.midi import MidiMapping
 from latentd.outputs.base import Midi
-from latentd.synthesis.step import Constants
+from latentd.synthesis.ensemble import Prepared
 
 FADE_OUT_S = 0.12
 _MAX_MIDI_PER_S = 36_000  # Over thirty DIN cables' worth. Past it, keys are let go and the rest is dropped.
@@ -33,7 +33,7 @@ class Player:
     def __init__(self, engine: Engine, stream: socket.socket, shared: Shared, options: Options) -> None:
         self.thread_id = 0  # The driver's, known after the first block that it has played.
         self.failure: Exception | None = None
-        self.changes: deque[tuple[Change, list[Constants] | None]] = deque()
+        self.changes: deque[tuple[Change, Prepared | None]] = deque()
         self.rendering = False
         self.fading = False
         self.faded_frames = 0
@@ -96,10 +96,10 @@ class Player:
         shared.counts[counts.SHED_VOICES] += self._guard.observe(took_s / period_s)
         return audio, notes
 
-    def _make(self, change: Change, constants: list[Constants] | None) -> None:
+    def _make(self, change: Change, prepared: Prepared | None) -> None:
         engine = self._engine
-        if change.model and constants:
-            engine.change_model(change.model, constants)
+        if change.model and prepared:
+            engine.change_model(change.model, prepared)
             self._stage.pad = change.model.pad
         if change.path:
             engine.sequencer.set_path(engine.frame, change.path, bool(change.armed))

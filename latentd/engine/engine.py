@@ -18,10 +18,10 @@ from latentd.engine.voices import MAX_SPANS, Voices, rows_for
 from latentd.events import MOVES, Event, Kind
 from latentd.model.file import Model
 from latentd.parameters import AUTOPILOT, DEFAULT_VOICES, GAIN, HARMONIZE
+from latentd.synthesis.buffers import Buffers
 from latentd.synthesis.controls import SEGMENT_FRAMES
 from latentd.synthesis.cpu import cpu_devices
-from latentd.synthesis.step import Constants
-from latentd.synthesis.synth import Synth
+from latentd.synthesis.ensemble import Ensemble, Prepared
 
 _BEFORE_STRIKES = MOVES | {Kind.SET, Kind.STRIKE}
 _OF_CHORALES = (HARMONIZE.index, AUTOPILOT.index)
@@ -42,7 +42,7 @@ class Engine:
         self.sample_rate = sample_rate
         self._n_voices = n_voices
         max_spans = min(-(-block_size // SEGMENT_FRAMES), MAX_SPANS)
-        self.synth = Synth(model, sample_rate, rows_for(n_voices), max_spans, devices or cpu_devices(1))
+        self.synth = Ensemble(model, sample_rate, rows_for(n_voices), max_spans, devices or cpu_devices(1))
         self.model = model
         self.reset()
 
@@ -72,7 +72,7 @@ class Engine:
 
     def prepare_chorales(self, seed: int = 0) -> None:
         """It reads files, so call it before playing live. Offline, it happens on first use."""
-        parts = self.synth, self.performer, self.sequencer, self.notes_out
+        parts = self.synth.modal, self.performer, self.sequencer, self.notes_out
         self._chorales = self._chorales or Chorales(*parts, self.sample_rate, self._n_voices, seed)
         chord_table(self.model.pad)
 
@@ -82,14 +82,15 @@ class Engine:
             self.prepare_chorales()
         heapq.heappush(self._queue, (max(frame, self.frame), next(self._order), event))
 
-    def prepare(self, model: Model) -> list[Constants]:
-        """The slow part of a change of model, for another thread."""
+    def prepare(self, model: Model, buffers: Buffers | None = None) -> Prepared:
+        """The slow part of a change of model, for another thread. Live, a paper model needs `buffers`."""
         _ = model.pad.region_numbers, chord_table(model.pad)
-        return self.synth.upload(model)
+        return buffers or self.synth.upload(model)
 
-    def change_model(self, model: Model, constants: list[Constants]) -> None:
-        """Call between blocks, with `constants` from `prepare(model)`."""
-        self.model, self.synth.constants = model, constants
+    def change_model(self, model: Model, prepared: Prepared) -> None:
+        """Call between blocks, with the result of `prepare`."""
+        self.model = model
+        self.synth.take_up(prepared)
         self.voices.open_span(self.frame, 0)
         self.performer.change_model(self.frame, model)
 

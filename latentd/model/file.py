@@ -3,7 +3,7 @@
 import hashlib
 import itertools
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -17,6 +17,7 @@ from latentd.files import written_atomically
 from latentd.model import shape
 from latentd.model.features import N_FEATURES
 from latentd.model.pad import Pad
+from latentd.model.paper import shape as paper
 from latentd.model.pitch import pitch_coordinate
 from latentd.parameters import MAX_AXES
 
@@ -28,21 +29,23 @@ _MAX_WEIGHT = 1e6  # Far above anything trained, and far enough below overflow.
 
 Weights = dict[str, Any]  # Arrays, nested as Flax nests them.
 _Name = Annotated[str, pydantic.StringConstraints(min_length=1, max_length=80, pattern=r"^\P{Cc}+$")]
+_Width = Annotated[int, pydantic.Field(ge=paper.MIN_WIDTH, le=paper.FULL_WIDTH)]
 _Octave = Annotated[int, pydantic.Field(ge=0, le=8)]
 
 
 class Card(pydantic.BaseModel, frozen=True, allow_inf_nan=False):
     """What a model says about itself."""
 
-    arch: Literal["modal"] = "modal"
+    arch: Literal["modal", "paper"] = "modal"
+    width: _Width = paper.FULL_WIDTH  # Of a paper model
     dims: int = pydantic.Field(ge=2, le=MAX_AXES)
     sample_rate: int = pydantic.Field(ge=1_000, le=768_000)  # Of the training data; any rate plays.
     output_gain: float = pydantic.Field(gt=0, le=1e6)  # Brings the loud training clips to full scale.
     regions: tuple[_Name, ...] = pydantic.Field(min_length=1, max_length=MAX_KNOWN_SOUNDS)
     pitched: bool = False  # The decoder is told the note, on the last of its axes.
     note_range: tuple[float, float] = (0, 127)  # The notes that it has learnt. Others borrow their timbre.
-    axes: tuple[_Name, ...] = pydantic.Field((), max_length=MAX_AXES)  # Names of those after the pad's two
-    octaves: tuple[_Octave, ...] = pydantic.Field((), max_length=9)  # Along the third axis, if it is register
+    axes: tuple[_Name, ...] = pydantic.Field(default=(), max_length=MAX_AXES)  # Those after the pad's two
+    octaves: tuple[_Octave, ...] = pydantic.Field(default=(), max_length=9)  # Along a third axis of register
     credit: str = ""
     licence: str = ""
     training: dict[str, int | float | str] = {}
@@ -54,8 +57,9 @@ class Model:
     card: Card
     encoder: Weights
     decoder: Weights
-    slot_hz: np.ndarray  # [N_SLOTS] each slot's frequency when played at middle C
+    slot_hz: np.ndarray  # [N_SLOTS] each slot's frequency when played at middle C; empty in a paper model
     pad: Pad
+    stand_ins: Weights = field(default_factory=dict)  # A paper model's `sounds`, decoded from its `latents`
 
     @property
     def usual_mode(self) -> str:
@@ -72,7 +76,8 @@ def write_model(model: Model, path: Path) -> None:
         name: getattr(model.pad, name) for name in ("points", "latents", "labels", "levels_db", "axis_spans")
     }
     tree = {"encoder": model.encoder, "decoder": model.decoder, "slot_hz": model.slot_hz, "pad": pad}
-    arrays = {name: np.ascontiguousarray(array, _dtype(name)) for name, array in _flatten(tree).items()}
+    tree["stand_ins"] = model.stand_ins
+    arrays = {name: np.ascontiguousarray(array, _dtype(name)) for name, array in flatten(tree).items()}
     with written_atomically(path) as draft:
         draft.write_bytes(pack(arrays, model.card.model_dump()))
 
@@ -101,9 +106,11 @@ def read_model(path: Path) -> Model:
         raise UserError(
             f"{path} is damaged or is not a latentd model ({reason}); copy it again or retrain it"
         ) from error
-    tree = _nest(arrays)
+    tree = nest(arrays)
     pad = Pad(**tree["pad"], regions=card.regions, octaves=card.octaves)
-    return Model(path.stem, card, tree["encoder"], tree["decoder"], tree["slot_hz"], pad)
+    return Model(
+        path.stem, card, tree["encoder"], tree["decoder"], tree["slot_hz"], pad, tree.get("stand_ins", {})
+    )
 
 
 class _Header(pydantic.BaseModel):
@@ -135,7 +142,11 @@ def _checksum(arrays: dict[str, np.ndarray], card: dict[str, Any]) -> str:
 
 def _check_arrays(arrays: dict[str, np.ndarray], card: Card) -> None:
     n_sounds = len(arrays.get("pad/labels", ()))
-    expected = _expected_shapes(card.dims, n_sounds)
+    expected = _pad_shapes(card.dims, n_sounds) | (
+        _modal_shapes(card.dims)
+        if card.arch == "modal"
+        else paper.array_shapes(card.dims, card.width, len(card.regions))
+    )
     if odd := sorted(arrays.keys() ^ expected.keys()):
         raise ValueError(f"array {odd[0]!r} is {'missing' if odd[0] in expected else 'unknown'}")
     for name, array in arrays.items():
@@ -149,9 +160,21 @@ def _check_arrays(arrays: dict[str, np.ndarray], card: Card) -> None:
         raise ValueError("its pad is out of range")
     if card.dims + card.pitched > MAX_AXES or len(card.octaves) == 1 or (card.octaves and card.dims < 3):
         raise ValueError("its axes do not agree")
+    if card.pitched and card.arch == "paper":
+        raise ValueError("a paper model cannot be pitched")
 
 
-def _expected_shapes(dims: int, n_sounds: int) -> dict[str, tuple[int, ...]]:
+def _pad_shapes(dims: int, n_sounds: int) -> dict[str, tuple[int, ...]]:
+    return {
+        "pad/points": (n_sounds, 2),
+        "pad/latents": (n_sounds, dims),
+        "pad/labels": (n_sounds,),
+        "pad/levels_db": (n_sounds,),
+        "pad/axis_spans": (dims,),
+    }
+
+
+def _modal_shapes(dims: int) -> dict[str, tuple[int, ...]]:
     n_columns = shape.N_SLOTS + shape.N_BANDS
     shapes: dict[str, tuple[int, ...]] = {
         "decoder/fourier": (MAX_AXES, shape.N_FOURIER),
@@ -159,11 +182,6 @@ def _expected_shapes(dims: int, n_sounds: int) -> dict[str, tuple[int, ...]]:
         "decoder/curves": (shape.N_ROWS, shape.N_CURVES),
         "decoder/mean_curve": (shape.N_ROWS, 1),
         "slot_hz": (shape.N_SLOTS,),
-        "pad/points": (n_sounds, 2),
-        "pad/latents": (n_sounds, dims),
-        "pad/labels": (n_sounds,),
-        "pad/levels_db": (n_sounds,),
-        "pad/axis_spans": (dims,),
     }
     trunk = itertools.pairwise((MAX_AXES + 2 * shape.N_FOURIER, *shape.TRUNK_WIDTHS))
     layers = {
@@ -181,14 +199,14 @@ def _dtype(name: str) -> np.dtype:
     return np.dtype(np.int32 if name == "pad/labels" else np.float32)
 
 
-def _flatten(tree: Weights, prefix: str = "") -> dict[str, np.ndarray]:
+def flatten(tree: Weights, prefix: str = "") -> dict[str, np.ndarray]:
     flat: dict[str, np.ndarray] = {}
     for name, branch in tree.items():
-        flat |= _flatten(branch, f"{prefix}{name}/") if isinstance(branch, dict) else {prefix + name: branch}
+        flat |= flatten(branch, f"{prefix}{name}/") if isinstance(branch, dict) else {prefix + name: branch}
     return flat
 
 
-def _nest(flat: dict[str, np.ndarray]) -> Weights:
+def nest(flat: dict[str, np.ndarray]) -> Weights:
     tree: Weights = {}
     for path, array in flat.items():
         *parents, leaf = path.split("/")
