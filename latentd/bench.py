@@ -1,6 +1,7 @@
 """Measures this machine. Needs no audio or MIDI library, so it runs on a bare GPU server too."""
 
 import time
+import timeit
 from typing import Any
 
 import jax
@@ -9,8 +10,10 @@ import numpy as np
 from latentd.daemon import workload
 from latentd.engine.engine import Engine
 from latentd.model.file import Model
+from latentd.model.paper.codec import decode
 from latentd.parameters import DEFAULT_SAMPLE_RATE, DEFAULT_VOICES, GLIDE
 from latentd.progress import track
+from latentd.synthesis.buffers import DecodedMeanwhile, make_stand_ins
 from latentd.synthesis.cpu import cpu_devices
 
 SAFE_LOAD = 0.6  # Of the deadline at the 99th percentile. The rest is for the driver and for bad luck.
@@ -20,6 +23,8 @@ _SECONDS_EACH = 3.0
 
 
 def measure(model: Model, gpu: jax.Device | None, on_cpu: bool) -> dict[str, Any]:
+    if model.card.arch == "paper":
+        return _measure_paper(model)
     (cpu,) = cpu_devices(1)
     cases = [(cpu, *case) for case in _CPU_CASES if on_cpu] + [(gpu, *case) for case in _GPU_CASES if gpu]
     rows = [_time_case(model, *case) for case in track(cases, len(cases), "Timing")]
@@ -40,7 +45,8 @@ def worst_difference_db(engine: Engine, reference: Engine, n_blocks: int) -> flo
     worst = 1e-12
     workload.begin(engine)
     for _ in range(n_blocks):
-        reference.synth.states = jax.device_put(jax.tree.map(np.array, engine.synth.states), *cpu_devices(1))
+        states = jax.tree.map(np.array, engine.synth.modal.states)
+        reference.synth.modal.states = jax.device_put(states, *cpu_devices(1))
         workload.schedule_block(engine, 128)
         got = engine.render_dry(128)[0]
         reference.synth.spans[:] = engine.synth.spans
@@ -49,8 +55,24 @@ def worst_difference_db(engine: Engine, reference: Engine, n_blocks: int) -> flo
     return round(20 * float(np.log10(worst)), 1)
 
 
+def _measure_paper(model: Model) -> dict[str, Any]:
+    """Its voices and its decoder run on the CPU whatever the backend."""
+    (cpu,) = cpu_devices(1)
+    rows = [_time_case(model, cpu, *case) for case in track(_CPU_CASES, len(_CPU_CASES), "Timing")]
+    decodes_s = timeit.repeat(lambda: decode(model.decoder, model.pad.latents[0]), repeat=6, number=1)
+    decode_ms = round(1000 * float(np.median(decodes_s[1:])), 1)  # The first compiles.
+    return {
+        "sample_rate": DEFAULT_SAMPLE_RATE,
+        "cases": rows,
+        "advice": _advise(rows),
+        "decode_ms": decode_ms,
+    }
+
+
 def _time_case(model: Model, device: jax.Device, n_voices: int, block_size: int) -> dict[str, Any]:
     engine = Engine(model, DEFAULT_SAMPLE_RATE, n_voices, block_size, [device])
+    if model.stand_ins:  # As it is live, with no decoding in the block
+        engine.change_model(model, DecodedMeanwhile(make_stand_ins(model)))
     times = workload.time_blocks(engine, block_size, round(_SECONDS_EACH * DEFAULT_SAMPLE_RATE / block_size))
     p50_ms, p99_ms = (1000 * np.percentile(times.took_s, [50, 99])).round(3).tolist()
     return {

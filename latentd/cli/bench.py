@@ -30,6 +30,8 @@ def bench(model: str, backend: str, as_json: bool) -> None:
         )
     if "offline_times_real_time" in report:
         click.echo(f"Offline, 16 voices render at {report['offline_times_real_time']:.0f} times real time.")
-    if gpu:
+    if "decode_ms" in report:
+        click.echo(f"Decoding a new place takes {report['decode_ms']:.0f} ms.")
+    if "gpu" in report:
         click.echo(f"The {report['gpu']} differs from the CPU by at most {report['gpu_difference_db']} dB.")
     click.echo(f"Advice: {report['advice']}")

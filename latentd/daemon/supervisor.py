@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from latentd import events
-from latentd.daemon import audio_process
+from latentd.daemon import audio_process, decoding
 from latentd.daemon.event_stream import EventSender
 from latentd.daemon.messages import Change, Notice, Playing, Recorded, Refused, Stop
 from latentd.daemon.midi_return import ReturnReceiver
@@ -167,7 +167,7 @@ class Supervisor:
 
     def _send(self, message: Change | Stop) -> None:
         with contextlib.suppress(OSError):  # `_watch` finds out that the process has died.
-            self._pipe.send(message)
+            decoding.send(self._pipe, message)
 
     async def _reap(self, grace_ticks: int) -> None:
         """Leaves it time to take leave of its device, which a JACK server would otherwise wait for."""

@@ -10,6 +10,7 @@ import numpy as np
 from latentd.engine.cursors import Cursors
 from latentd.engine.palette import Palette
 from latentd.synthesis.controls import CUT_S, SEGMENT_FRAMES
+from latentd.synthesis.ensemble import Ensemble
 from latentd.synthesis.synth import Rendered, Synth
 
 _NEVER = np.iinfo(np.int64).max
@@ -40,7 +41,7 @@ class Voices:
 
     def __init__(
         self,
-        synth: Synth,
+        synth: Synth | Ensemble,
         sample_rate: int,
         n_voices: int,
         frame: int,
