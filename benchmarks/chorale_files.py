@@ -11,6 +11,7 @@ import music21
 import numpy as np
 
 from latentd.chorale.notation.reading import read_source, read_tune
+from latentd.chorale.piece import line_of
 from latentd.cli.main import main as latentd
 from latentd.progress import track
 from latentd_train.chorale.corpus import load_corpus
@@ -72,8 +73,6 @@ def round_trips(folder):
 
 def hand_played(folder):
     """The share of notes whose written length is found."""
-    from latentd.chorale.piece import line_of
-
     random, melodies = (
         np.random.default_rng(0),
         [line_of(each, 0) for each in load_corpus(None).splits["test"]],

@@ -34,7 +34,7 @@ def accompany(weights, times_ms):
                 clock = (int(positions[frame]), int(bar_frames[frame])) * clocked
                 chords.append((note, *timed(times_ms, accompanist.harmonise, note, *clock)))
                 timed(times_ms, accompanist.idle)
-                counts["in the piece's key"] += accompanist.heard_key.index == chorale.key.index
+                counts["in the piece's key"] += accompanist.heard_key.number == chorale.key.number
             counts["notes"] += len(chords)
             counts["parallels"] += len(find_parallels(np.array(chords)))
             counts["crossings"] += int((np.diff(chords) > 0).any(axis=1).sum())

@@ -43,16 +43,16 @@ class Accompanist:
         self._singer.catch_up()
 
     def harmonise(self, note: int, position: int | None = None, bar_frames: int = 16) -> tuple[int, int, int]:
-        """Alto, tenor and bass for a MIDI note. With a clock, `position` counts 16ths into the bar.
+        """Alto, tenor and bass for a MIDI note. With a clock, `position` is the bar's nearest 16th.
 
         The voices follow a low melody down by octaves. One that would fall below MIDI's range is 0.
         """
         followed = self._follower.hear(note)
         self.heard_key = self.key or followed
         cues = _CUES[(bar_frames // QUARTER) % 3 == 0][(position or 0) % bar_frames % _CYCLE].copy()
-        cues[features.KEY] = self.heard_key.index + 1
+        cues[features.KEY] = self.heard_key.number + 1
         cues[features.BEAT] *= position is not None
-        # Only an 8th that follows its beat may pass through a discord: nothing else is sure to resolve.
+        # Only a note between two beats may pass through a discord, since no other is sure to resolve.
         wait = self._wait(position, bar_frames)
         passing = 0 < wait <= cues[0]
         lift = self._place(note)

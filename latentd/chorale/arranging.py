@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentd.chorale import rules
-from latentd.chorale.frames import MASKED, QUARTER, RANGES, VOICES, Chorale
+from latentd.chorale import VOICES, rules
+from latentd.chorale.frames import MASKED, QUARTER, RANGES, Chorale
 from latentd.chorale.harmonising import Request, harmonise
 from latentd.chorale.network import Network
 from latentd.chorale.piece import Line, Piece, from_frame, line_of, quantise, to_frame

@@ -4,9 +4,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from latentd.chorale import features, rules
+from latentd.chorale import VOICES, features, rules
 from latentd.chorale.features import AGAIN, MAX_WAIT, ORDER
-from latentd.chorale.frames import MASKED, REST, SOPRANO, VOICES
+from latentd.chorale.frames import MASKED, REST, SOPRANO
 from latentd.chorale.network import Memory, Network, log_softmax
 
 MIN_TEMPERATURE, MAX_TEMPERATURE = 0.1, 2.0

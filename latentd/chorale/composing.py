@@ -7,7 +7,6 @@ from latentd.chorale.frames import Chorale
 from latentd.chorale.keys import Key
 from latentd.chorale.network import Network
 from latentd.chorale.search import draw
-from latentd.progress import track
 
 _UPBEATS = 0.6
 
@@ -15,7 +14,6 @@ _UPBEATS = 0.6
 def compose(network: Network, n_bars: int, key: Key, beats: int, temperature: float, seed: int) -> Chorale:
     random = np.random.default_rng(seed)
     form = draw_form(n_bars, beats, upbeat=random.random() < _UPBEATS, random=random)
-    n_frames = len(form.fermatas)
-    demands = track((form.demand(frame, key) for frame in range(n_frames)), n_frames, "Composing")
+    demands = [form.demand(frame, key) for frame in range(len(form.fermatas))]
     pitches, struck = draw(network, demands, temperature, seed)
     return Chorale(pitches, struck, form.fermatas, key, (form.section,))

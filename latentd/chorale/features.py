@@ -92,7 +92,7 @@ def bare_cues(positions: np.ndarray, bar_frames: np.ndarray | int, key: Key | No
     beats, n_beats = positions // QUARTER, bar_frames // QUARTER
     cues[:, 0] = positions % QUARTER
     cues[:, BEAT] = np.where((n_beats % 3 == 0) & (n_beats > 0), 5 + beats % 3, 1 + beats % 4)
-    cues[:, KEY] = key.index + 1 if key else 0
+    cues[:, KEY] = key.number + 1 if key else 0
     cues[:, SHIFT] = MAX_SHIFT
     return cues
 

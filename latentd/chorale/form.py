@@ -24,7 +24,7 @@ class Form(NamedTuple):
 
     def demand(self, frame: int, key: Key) -> Demand:
         cues = self.cues[frame].copy()
-        cues[features.KEY] = key.index + 1
+        cues[features.KEY] = key.number + 1
         held, was_held = self.fermatas[frame], frame > 0 and self.fermatas[frame - 1]
         if frame == 0:
             return Demand(cues, key.tonic, must_move=True, harmony=harmonies.OPENING[key.minor])

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from latentd.chorale import VOICES
 from latentd.chorale.keys import Key
 
-VOICES = ("soprano", "alto", "tenor", "bass")
 SOPRANO, ALTO, TENOR, BASS = range(4)
 RANGES = np.array([(60, 81), (53, 74), (48, 69), (36, 62)])  # MIDI notes, both ends included
 REST, MASKED = -1, -2  # In place of a pitch. A masked note is one that is still to be written.
@@ -15,15 +15,15 @@ QUARTER = 4  # Frames
 
 
 class Metre(NamedTuple):
-    count: int = 4  # type: ignore[assignment]
+    beats: int = 4
     unit: int = 4
 
     @property
     def bar_frames(self) -> int:
-        return max(4 * QUARTER * self.count // self.unit, 1)
+        return max(4 * QUARTER * self.beats // self.unit, 1)
 
     def __str__(self) -> str:
-        return f"{self.count}/{self.unit}"
+        return f"{self.beats}/{self.unit}"
 
 
 class Section(NamedTuple):

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from latentd.chorale.frames import BASS, SOPRANO, VOICES
+from latentd.chorale import VOICES
+from latentd.chorale.frames import BASS, SOPRANO
 from latentd.chorale.rules import Figures, Harmony
 
 _CHROMATIC = 2.5  # Nats, for a note that nothing says will resolve

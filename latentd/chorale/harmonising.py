@@ -12,10 +12,10 @@ from latentd.chorale.choir import Demand
 from latentd.chorale.frames import MASKED, QUARTER, RANGES, REST, SOPRANO, Chorale
 from latentd.chorale.keys import Key
 from latentd.chorale.network import Network
-from latentd.progress import track
 
-_SLACK = 4  # Semitones by which a given voice may leave its range and still be heard where it is
+_SLACK = 7  # Semitones by which a given voice may leave its range and still be heard where it is
 _REWRITTEN_NOTES = 4
+_SKETCH_SHARE = 0.4
 _CLOSING_FRAMES = 7 * QUARTER
 
 
@@ -31,7 +31,8 @@ class Request(NamedTuple):
 
 def harmonise(network: Network, given: Chorale, request: Request = Request()) -> Chorale:  # noqa: B008
     demands = list(_demands(given, request))
-    pitches, struck = _search(network, demands, request)
+    sketch = _sketch(network, given, demands, request)
+    pitches, struck = _search(network, demands, sketch, request)
     starts = [*(frame for frame, demand in enumerate(demands) if demand.must_move), len(demands)]
     for earlier, later in _joined_chords(given, request.jumps):
         if not rules.find_parallels(pitches[[earlier, later]]):
@@ -46,27 +47,38 @@ def harmonise(network: Network, given: Chorale, request: Request = Request()) ->
             )
         for frame in range(starts[max(after - 1, 0)], later + 1):
             demands[frame] = demands[frame]._replace(joins=(*demands[frame].joins, pitches[earlier]))
-        pitches, struck = _search(network, demands, request)
+        pitches, struck = _search(network, demands, sketch, request)
     return replace(given, pitches=pitches, struck=np.where(given.pitches == MASKED, struck, given.struck))
 
 
 def _joined_chords(given: Chorale, jumps: Sequence[tuple[int, int]]) -> list[list[int]]:
     """For each jump, the frames on its two sides that are not silent, in written order."""
     sounding, pairs = np.flatnonzero(given.pitches.max(axis=1) != REST).tolist(), []
-    for last, first in jumps:
+    for last, first in dict.fromkeys(jumps):
         before, after = bisect_right(sounding, last) - 1, bisect_left(sounding, first)
         if before >= 0 and after < len(sounding):
             pairs.append(sorted((sounding[before], sounding[after])))
     return sorted(pairs, key=lambda pair: pair[1])
 
 
-def _search(network: Network, demands: list[Demand], request: Request) -> search.Setting:
+def _search(
+    network: Network, demands: list[Demand], sketch: np.ndarray | None, request: Request
+) -> search.Setting:
     if request.temperature:
-        return search.draw(
-            network, track(demands, len(demands), "Harmonising"), request.temperature, request.seed
-        )
-    votes = search.poll(network, track(demands, len(demands), "Sketching"))
-    return search.find_best(network, track(demands, len(demands), "Harmonising"), votes)
+        return search.draw(network, demands, request.temperature, request.seed)
+    votes = search.poll(network, demands)
+    if sketch is not None:
+        votes[:, 1:] += _SKETCH_SHARE * (sketch - votes[:, 1:])
+    return search.find_best(network, demands, votes)
+
+
+def _sketch(network: Network, given: Chorale, demands: list[Demand], request: Request) -> np.ndarray | None:
+    """The sketcher knows only a soprano alone, in one key."""
+    alone = ((given.pitches == MASKED) == (False, True, True, True)).all() and given.struck.any()
+    if not (network.sketcher and alone) or request.key_from > 0:
+        return None
+    placed = replace(given, pitches=given.pitches + _octaves(given.pitches))
+    return network.sketcher.votes(placed, np.array([demand.cues for demand in demands]))
 
 
 def _demands(given: Chorale, request: Request) -> Iterator[Demand]:
@@ -106,8 +118,8 @@ def _octaves(pitches: np.ndarray) -> np.ndarray:
     for voice, (low, high) in enumerate(RANGES):
         sounding = pitches[:, voice] >= 0
         if len(notes := pitches[sounding, voice]):
-            inside = low - _SLACK <= notes.min() and notes.max() <= high + _SLACK
-            moved = notes + (0 if inside else 12 * round(((low + high) / 2 - notes.mean()) / 12))
+            middle = np.median(notes)
+            moved = notes + (0 if low <= middle <= high else 12 * round(((low + high) / 2 - middle) / 12))
             moved += 12 * ((low - _SLACK - moved + 11) // 12).clip(0)
             moved -= 12 * ((moved - high - _SLACK + 11) // 12).clip(0)
             octaves[sounding, voice] = moved - notes

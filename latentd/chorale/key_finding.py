@@ -25,7 +25,7 @@ _USUAL_KEYS /= _USUAL_KEYS.sum()
 
 
 def _in_every_key(shares: np.ndarray) -> np.ndarray:
-    """[24, 12] log p(pitch class | key), by Key.index."""
+    """[24, 12] log p(pitch class | key), by Key.number."""
     return np.log([np.roll(each / each.sum(), tonic) for each in shares for tonic in range(12)])
 
 
@@ -42,7 +42,7 @@ def find_key(lines: list[Line], sharps: int | None = None) -> Key:
     nats += _LOG_LAST[:, lines[-1][-1].pitch % 12] + 0.5 * _LOG_FIRST[:, lines[0][0].pitch % 12]
     if sharps is None:
         return Key.at(nats.argmax())
-    nats[[Key(sharps, minor).index for minor in (False, True)]] += _SIGNATURE_NATS
+    nats[[Key(sharps, minor).number for minor in (False, True)]] += _SIGNATURE_NATS
     key = Key.at(nats.argmax())
     return Key(sharps + (key.sharps - sharps + 6) % 12 - 6, key.minor).writable()
 

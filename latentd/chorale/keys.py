@@ -19,8 +19,8 @@ class Key(NamedTuple):
         return cls((7 * tonic - 3 * minor + 6) % 12 - 6, minor)
 
     @classmethod
-    def at(cls, index: SupportsInt) -> "Key":
-        return cls.of(int(index) % 12, int(index) >= 12)
+    def at(cls, number: SupportsInt) -> "Key":
+        return cls.of(int(number) % 12, int(number) >= 12)
 
     @classmethod
     def parse(cls, text: str) -> "Key":
@@ -37,7 +37,8 @@ class Key(NamedTuple):
         return 7 * (self.sharps + 3 * self.minor) % 12
 
     @property
-    def index(self) -> int:  # type: ignore[override]
+    def number(self) -> int:
+        """From 0 to 23: the major keys by their tonics, and then the minor."""
         return self.tonic + 12 * self.minor
 
     @property

@@ -8,6 +8,8 @@ from latentd.chorale import features
 from latentd.chorale.echo import Echo
 from latentd.chorale.features import INTERVALS, MOTIONS, N_INTERVALS, N_MOTIONS, N_TOKENS, ORDER, SILENT
 from latentd.chorale.frames import ALTO, BASS, SOPRANO
+from latentd.chorale.lstm import lstm_step
+from latentd.chorale.sketcher import PREFIX, Sketcher
 from latentd.chorale.weights import Weights
 from latentd.errors import UserError
 
@@ -59,6 +61,8 @@ class Network:
     def __init__(self, weights: Weights) -> None:
         if weights.card.arch != "chords":
             raise UserError(f"{weights.name} is for `chorale eval` alone; train one without --arch bachbot")
+        sketching, weights = weights.split(PREFIX)
+        self.sketcher = Sketcher(sketching) if sketching.arrays else None
         weights.require(_SHAPES)
         arrays = weights.arrays
         self._tables = {
@@ -113,11 +117,8 @@ class Network:
         signal, lstm = self._embed("heard", heard), np.empty_like(before)
         for layer in range(N_LAYERS):
             driven = self._dense(f"lstm{layer}", np.concatenate([signal, before[:, layer, 0]], axis=1))
-            driven = driven.reshape(-1, 4, WIDTH)
-            driven[:, 1] += 1
-            gates = 0.5 + 0.5 * np.tanh(0.5 * driven[:, :3])
-            lstm[:, layer, 1] = cell = gates[:, 1] * before[:, layer, 1] + gates[:, 0] * np.tanh(driven[:, 3])
-            lstm[:, layer, 0] = signal = gates[:, 2] * np.tanh(cell)
+            signal, cell = lstm_step(driven, before[:, layer, 1])
+            lstm[:, layer, 0], lstm[:, layer, 1] = signal, cell
         context, offer = self._dense("context", lstm[:, :, 0].reshape(len(lstm), -1)), echo.offer()
         pace = np.maximum(context[:, :WIDTH] + self._embed("offer", offer[:, 4:]), 0)
         return Memory(lstm, chord, *echo, offer, context[:, WIDTH:], self._dense("wait", pace))

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentd.chorale.frames import MASKED, QUARTER, REST, SOPRANO, VOICES, Chorale, Metre, Section
+from latentd.chorale import VOICES
+from latentd.chorale.frames import MASKED, QUARTER, REST, SOPRANO, Chorale, Metre, Section
 from latentd.chorale.keys import Key
 
 DEFAULT_TEMPO = 72.0
@@ -48,7 +49,7 @@ class Bars(NamedTuple):
 
     @property
     def quarters(self) -> Fraction:
-        return Fraction(4 * self.metre.count, self.metre.unit)
+        return Fraction(4 * self.metre.beats, self.metre.unit)
 
     def position_at(self, time: Fraction) -> Fraction:
         return (self.position + time - self.start) % self.quarters
@@ -72,7 +73,7 @@ class Piece:
         bars = []
         for start, metre, position in self.bars:
             unit = Fraction(metre.unit) / factor
-            longer = Metre(metre.count * unit.denominator, unit.numerator)
+            longer = Metre(metre.beats * unit.denominator, unit.numerator)
             bars.append(Bars(start * factor, longer, position * factor))
         return replace(self, lines=lines, quarters=self.quarters * factor, bars=tuple(bars))
 

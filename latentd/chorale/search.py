@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from latentd.chorale import features
+from latentd.chorale import VOICES, features
 from latentd.chorale.choir import (
     MIN_TEMPERATURE,
     Best,
@@ -18,9 +18,11 @@ from latentd.chorale.choir import (
     wait_options,
 )
 from latentd.chorale.features import AGAIN, MAX_WAIT, SILENT
-from latentd.chorale.frames import REST, VOICES
+from latentd.chorale.frames import REST
 from latentd.chorale.network import Memory, Network
+from latentd.progress import track
 
+_QUICK_FRAMES = 400  # No more than these are written in under 2 s, and need no progress bar.
 _PARTICLES = 32
 _VOTERS = 128
 _VOTERS_TEMPERATURE = 0.9
@@ -63,7 +65,7 @@ _Judge = Callable[[int, _Drafts], tuple[np.ndarray, np.ndarray]]
 
 
 @_on_one_thread
-def draw(network: Network, demands: Iterable[Demand], temperature: float, seed: int) -> Setting:
+def draw(network: Network, demands: list[Demand], temperature: float, seed: int) -> Setting:
     """A particle filter: drafts that the demands suit better take the place of the others."""
     random = np.random.default_rng(seed)
 
@@ -73,28 +75,32 @@ def draw(network: Network, demands: Iterable[Demand], temperature: float, seed: 
         return np.searchsorted(shares, marks), np.zeros(_PARTICLES)
 
     return _best_of(
-        _write(network, demands, Chance(random, max(temperature, MIN_TEMPERATURE)), _PARTICLES, resample)
+        _write(
+            network,
+            _shown(demands, "Drawing"),
+            Chance(random, max(temperature, MIN_TEMPERATURE)),
+            _PARTICLES,
+            resample,
+        )
     )
 
 
 @_on_one_thread
-def poll(network: Network, demands: Iterable[Demand]) -> np.ndarray:
+def poll(network: Network, demands: list[Demand]) -> np.ndarray:
     """[frames, voice, pitch token, struck] the share of many independent drafts that have each token."""
 
     def keep_all(_frame: int, drafts: _Drafts) -> tuple[np.ndarray, np.ndarray]:
         return np.arange(_VOTERS), np.zeros(_VOTERS)
 
-    votes = []
-    for drafts in _write(
-        network, demands, Chance(np.random.default_rng(0), _VOTERS_TEMPERATURE, 1e-4), _VOTERS, keep_all
-    ):
+    chooser, votes = Chance(np.random.default_rng(0), _VOTERS_TEMPERATURE, floor=1e-4), []
+    for drafts in _write(network, _shown(demands, "Sketching"), chooser, _VOTERS, keep_all):
         votes.append(np.zeros((len(VOICES), SILENT + 1, 2), np.float32))
         np.add.at(votes[-1], drafts.ballots(), 1 / _VOTERS)
     return np.array(votes)
 
 
 @_on_one_thread
-def find_best(network: Network, demands: Iterable[Demand], votes: np.ndarray) -> Setting:
+def find_best(network: Network, demands: list[Demand], votes: np.ndarray) -> Setting:
     """A beam search for a setting that is both likely in itself and close to what most drafts agree on."""
 
     def keep_best(frame: int, drafts: _Drafts) -> tuple[np.ndarray, np.ndarray]:
@@ -106,7 +112,11 @@ def find_best(network: Network, demands: Iterable[Demand], votes: np.ndarray) ->
         kept = order[np.sort(np.unique(endings[order], return_index=True)[1])[:_BEAM_WIDTH]]
         return kept, scores[kept]
 
-    return _best_of(_write(network, demands, Best(_BEAM_WIDTH), 1, keep_best))
+    return _best_of(_write(network, _shown(demands, "Harmonising"), Best(_BEAM_WIDTH), 1, keep_best))
+
+
+def _shown(demands: list[Demand], title: str) -> Iterable[Demand]:
+    return track(demands, len(demands), title) if len(demands) > _QUICK_FRAMES else demands
 
 
 def _best_of(frames: Iterable[_Drafts]) -> Setting:

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from latentd.chorale import VOICES
 from latentd.chorale.choir import Chooser, Demand, voice_chord
 from latentd.chorale.features import AGAIN
-from latentd.chorale.frames import REST, VOICES
+from latentd.chorale.frames import REST
 from latentd.chorale.network import Memory, Network
 
 

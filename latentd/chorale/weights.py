@@ -1,6 +1,6 @@
 """A chorale network's weights, and the safetensors file that holds them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -33,6 +33,12 @@ class Weights:
     name: str
     card: Card
     arrays: dict[str, np.ndarray]
+
+    def split(self, prefix: str) -> tuple["Weights", "Weights"]:
+        """The arrays whose names have the prefix, without it, and the others."""
+        others = {name: array for name, array in self.arrays.items() if not name.startswith(prefix)}
+        chosen = {name.removeprefix(prefix): self.arrays[name] for name in self.arrays.keys() - others.keys()}
+        return replace(self, arrays=chosen), replace(self, arrays=others)
 
     def require(self, shapes: dict[str, tuple[int, ...]]) -> None:
         if {name: array.shape for name, array in self.arrays.items()} != shapes:

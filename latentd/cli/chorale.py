@@ -1,14 +1,16 @@
 """`latentd chorale`: BachBot's commands."""
 
+import contextlib
 import json
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from latentd.chorale import VOICES
 from latentd.chorale.moods import MOODS
 from latentd.chorale.notation import suffixes
 from latentd.cli import common, offline
@@ -20,9 +22,6 @@ if TYPE_CHECKING:
     from latentd.chorale.notation.reading import Tune
     from latentd.chorale.piece import Piece
 
-_VOICES = ("soprano", "alto", "tenor", "bass")
-_AUDIO = (".wav", ".flac", ".aiff", ".aif")
-_ANY_OUTPUT = (*suffixes.ALL, *_AUDIO)
 _SEED = click.IntRange(0, 2**31 - 1)
 
 
@@ -33,7 +32,7 @@ def _parse_key(_context: click.Context, _option: click.Parameter, text: str | No
 
 
 def _parse_voices(_context: click.Context, _option: click.Parameter, names: Sequence[str]) -> list[int]:
-    return [_VOICES.index(name) for name in names]
+    return [VOICES.index(name) for name in names]
 
 
 def _number(_context: click.Context, _option: click.Parameter, value: float) -> float:
@@ -52,7 +51,7 @@ def _options(*options: Callable[[Any], Any]) -> Callable[[common.Command], commo
 
 
 def _voices_option(flag: str, name: str, about: str) -> Callable[[Any], Any]:
-    kind = click.Choice(_VOICES, case_sensitive=False)
+    kind = click.Choice(VOICES, case_sensitive=False)
     return click.option(
         flag, name, type=kind, multiple=True, callback=_parse_voices, help=f"{about} Repeatable."
     )
@@ -73,7 +72,7 @@ _tune_options = _options(
     _voices_option("--voice", "voices", "Which voice that part is, or a voice to keep."),
 )
 _format_option = click.option(
-    "--format", "ending", type=click.Choice([each[1:] for each in _ANY_OUTPUT]), help="For files in a folder."
+    "--format", "ending", metavar="ENDING", help="Of files in a folder: mid, musicxml, wav..."
 )
 _sound_option = click.option("--model", default="keys", metavar="MODEL", help="What plays an audio file.")
 _weights_option = click.option(
@@ -106,7 +105,8 @@ def encode(
     from latentd.files import write_text
 
     def convert(path: Path, target: Path) -> list[str]:
-        tune = read_tune(path, whole=True, **choice)
+        with _busy(path):
+            tune = read_tune(path, whole=True, **choice)
         text = text_of(tune.piece, grid)
         write_text(target, format_text(text._replace(chorale=text.chorale.masked(masks))))
         lost = (
@@ -126,7 +126,7 @@ def decode(files: tuple[Path, ...], output: Path, force: bool, ending: str | Non
     """Turn token text into MIDI, MusicXML or audio, in the piece's own key."""
     from latentd.chorale.notation.reading import read_text
 
-    targets = _targets(files, output, _ANY_OUTPUT, ending or "musicxml", force, ending)
+    targets = _targets(files, output, _any_ending(), ending or "musicxml", force)
     write = _writer(model, list(targets.values()))
 
     def convert(path: Path, target: Path) -> list[str]:
@@ -160,7 +160,7 @@ def compose(
     force: bool,
 ) -> None:
     """Write a new chorale."""
-    _check_target(output, _ANY_OUTPUT, force)
+    _check_target(output, _any_ending(), force)
     import random
 
     from latentd.chorale import composing
@@ -204,7 +204,7 @@ def harmonize(
     **choice: Any,
 ) -> None:
     """Keep a tune, or any given voices, and write the rest."""
-    targets = _targets(files, output, _ANY_OUTPUT, ending, force, ending)
+    targets = _targets(files, output, _any_ending(), ending, force)
     from latentd.chorale.arranging import arrange
     from latentd.chorale.moods import in_mode
     from latentd.chorale.network import Network
@@ -214,7 +214,8 @@ def harmonize(
     network, write = Network(read_weights(weights)), _writer(model, list(targets.values()))
 
     def convert(path: Path, target: Path) -> list[str]:
-        tune = read_tune(path, **choice)
+        with _busy(path):
+            tune = read_tune(path, **choice)
         piece = in_mode(tune.piece, MOODS[mood].minor) if mood else tune.piece
         piece, remarks = arrange(network, piece, temperature, seed, tune.source.spans, tune.source.key_from)
         write(target, piece, tune, MOODS[mood].pace if mood else 1.0)
@@ -306,6 +307,12 @@ def histograms(files: tuple[Path, ...], output: Path, force: bool) -> None:
     draw_histograms(list(read_pieces(list(files) or bach_paths()).values()), output)
 
 
+def _any_ending() -> tuple[str, ...]:
+    from latentd.outputs import wav
+
+    return (*suffixes.ALL, *wav.FORMATS)
+
+
 def _check_target(path: Path, endings: Sequence[str], force: bool) -> None:
     if path.suffix.lower() not in endings:
         raise UserError(f"{path} needs one of these endings: {', '.join(endings)}")
@@ -313,26 +320,20 @@ def _check_target(path: Path, endings: Sequence[str], force: bool) -> None:
 
 
 def _targets(
-    files: Sequence[Path],
-    output: Path,
-    endings: Sequence[str],
-    ending: str | None,
-    force: bool,
-    asked: str | None = None,
+    files: Sequence[Path], output: Path, endings: Sequence[str], ending: str | None, force: bool
 ) -> dict[Path, Path]:
     """In a folder, each file keeps its name, with `ending` or else its own."""
     if output.is_dir() or not output.suffix or (len(files) > 1 and output.suffix.lower() not in endings):
-        targets = {path: output / (f"{path.stem}.{ending}" if ending else path.name) for path in files}
-    elif len(files) > 1 or (asked and f".{asked}" != output.suffix.lower()):
-        raise UserError(
-            f"several files, or another --format, go to a folder; give -o DIR in place of {output}"
-        )
+        names = [f"{path.stem}.{ending.lstrip('.')}" if ending else path.name for path in files]
+        targets = {path: output / name for path, name in zip(files, names, strict=True)}
+    elif len(files) > 1:
+        raise UserError(f"several files go to a folder; give -o DIR in place of {output}")
     else:
         targets = {files[0]: output}
     if twice := [target for target, count in Counter(targets.values()).items() if count > 1]:
         raise UserError(f"two files would both become {twice[0]}; rename one")
-    for path, target in targets.items():
-        _check_target(target, endings if target is output else (*endings, path.suffix.lower()), force)
+    for target in targets.values():
+        _check_target(target, endings, force)
     return targets
 
 
@@ -356,16 +357,33 @@ def _convert_each(targets: dict[Path, Path], convert: Callable[[Path, Path], lis
         raise UserError(f"{len(failed)} of {len(targets)} files failed, the first being {failed[0]}")
 
 
+@contextlib.contextmanager
+def _busy(path: Path) -> Iterator[None]:
+    """For music21, which says nothing of how far it has come."""
+    from rich.markup import escape
+
+    from latentd.progress import progress_bars
+
+    bars = progress_bars()
+    bars.live.transient = True
+    with bars:
+        bars.add_task(escape(_printable(path.name)), total=None, note="")
+        yield
+
+
 def _writer(model: str, targets: list[Path]) -> Callable[..., None]:
     from latentd.chorale.notation.writing import write_piece
 
     instrument = (
-        offline.load_instrument(model) if any(each.suffix.lower() in _AUDIO for each in targets) else None
+        offline.load_instrument(model)
+        if any(each.suffix.lower() not in suffixes.ALL for each in targets)
+        else None
     )
 
     def write(path: Path, piece: "Piece", tune: "Tune | None" = None, pace: float = 1.0) -> None:
-        if not (instrument and path.suffix.lower() in _AUDIO):
-            return write_piece(path, piece, tune, pace)
+        if not instrument or path.suffix.lower() in suffixes.ALL:
+            with _busy(path):
+                return write_piece(path, piece, tune, pace)
         with tempfile.TemporaryDirectory() as folder:
             write_piece(notes := Path(folder, "notes.mid"), piece, tune, pace)
             return instrument.write(instrument.midi_score(notes, instrument.opening()), path)
@@ -374,4 +392,8 @@ def _writer(model: str, targets: list[Path]) -> Callable[..., None]:
 
 
 def _say(line: str) -> None:
-    click.echo("".join(filter(str.isprintable, line)), err=True)
+    click.echo(_printable(line), err=True)
+
+
+def _printable(text: str) -> str:
+    return "".join(filter(str.isprintable, text))

@@ -76,6 +76,12 @@ def test_a_score_keeps_its_pickup_triplets_rests_spelling_and_words(chorale):
         assert not any(start == 2.5 or start < 7 and end > 6 for _, start, end in notes)  # noqa: RUF021
 
 
+def test_a_tune_that_dips_under_middle_c_stays_on_top(chorale):
+    tunes.write_score("a.xml", "4/4 G4 c B c d4 e d B c1")
+    chorale("harmonize a.xml -o b.mid")
+    assert (np.diff(tunes.chords(tunes.read_song("b.mid"))) <= 0).all()
+
+
 def test_six_eight_moves_in_eighths(chorale):
     tunes.write_score("a.xml", "6/8 a4 c'8 d'4 e'8 f'8. e'16 d'8 b4 g#8 a2.")
     assert "A minor" in chorale("harmonize a.xml -o b.mid")
@@ -203,8 +209,9 @@ def test_files_past_their_limits_are_refused(chorale):
     Path("many.xml").write_text(f"<score-partwise>{'<note/>' * 10_001}</score-partwise>")
     Path("big.mid").write_bytes(bytes(1 << 20))
     tunes.write_song("long.mid", [(60, 0, 5000)])
-    for name in ("bomb.mxl", "many.xml", "big.mid", "long.mid"):
-        assert f"{name} is over the limit of" in chorale(f"harmonize {name} -o b.mid", status=2)
+    Path("slow.xml").write_text("<score-partwise><beats>99999999</beats></score-partwise>")
+    for name in ("slow.xml", "bomb.mxl", "many.xml", "big.mid", "long.mid"):
+        assert "over the limit of" in chorale(f"harmonize {name} -o b.mid", status=2)
 
 
 @pytest.mark.parametrize(("key", "tonic", "metre", "beats"), [("F#m", 6, "4/4", 4), ("Eb", 3, "3/4", 3)])

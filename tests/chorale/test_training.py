@@ -8,7 +8,7 @@ import pytest
 import safetensors.numpy
 
 from latentd import UserError
-from latentd.chorale import features
+from latentd.chorale import features, sketcher
 from latentd.chorale.composing import compose
 from latentd.chorale.frames import Chorale
 from latentd.chorale.keys import Key
@@ -18,7 +18,8 @@ from latentd.chorale.weights import BUNDLED, read_weights
 from latentd_train.chorale import measures, training
 from latentd_train.chorale.corpus import BACH, split_by_tune
 from latentd_train.chorale.examples import Example
-from latentd_train.chorale.networks import ChordLstm, fresh_state
+from latentd_train.chorale.networks import ChordLstm, SketchLstm, fresh_state
+from latentd_train.chorale.sketches import SketchExample
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +32,9 @@ def small_batches(monkeypatch):
     monkeypatch.setattr(training, "_STEPS_PER_CALL", 10)
     for arch, recipe in training.RECIPES.items():
         monkeypatch.setitem(training.RECIPES, arch, recipe._replace(n_rows=2, window=24))
+    jax.config.update("jax_disable_most_optimizations", True)  # Compiling takes longer than these runs.
+    yield
+    jax.config.update("jax_disable_most_optimizations", False)
 
 
 def block_chords(*chords):
@@ -50,7 +54,9 @@ def test_numpy_a_step_at_a_time_agrees_with_flax(weights, network, pieces):
     piece = Chorale(*parts, Key())
     cues = features.cues_of(piece, look_ahead=True)
     steps = jax.tree.map(lambda array: array[:, None], Example(piece).steps(cues))
-    flax, _ = jax.jit(ChordLstm().apply)({"params": weights.arrays}, steps, fresh_state(ChordLstm(), 1))
+    flax, _ = jax.jit(ChordLstm().apply)(
+        {"params": weights.split(sketcher.PREFIX)[1].arrays}, steps, fresh_state(ChordLstm(), 1)
+    )
     memory, nats, earlier = network.start(cues[0]), [], 0
     for frame in np.flatnonzero(piece.changes().any(axis=1)):
         waits, chord = np.array([frame - earlier]), features.to_tokens(piece.pitches[frame])
@@ -65,6 +71,17 @@ def test_numpy_a_step_at_a_time_agrees_with_flax(weights, network, pieces):
         nats.append(-total)
         memory, earlier = network.hear(memory, tokens, cues[frame], waits), frame
     np.testing.assert_allclose(nats, flax[:-1, 0], atol=2e-3)
+
+
+def test_the_sketcher_agrees_with_flax_and_guesses_well(weights, network, pieces):
+    piece, steps = pieces[0], SketchExample(pieces[0]).as_written()
+    arrays, rows = weights.split(sketcher.PREFIX)[0].arrays, jax.tree.map(lambda array: array[:, None], steps)
+    flax, _ = jax.jit(SketchLstm().apply)({"params": arrays}, rows, fresh_state(SketchLstm(), 1))
+    votes = network.sketcher.votes(piece, features.cues_of(piece, look_ahead=False))
+    frames, voices = np.indices((len(piece), 3))
+    chances = votes[frames, voices, features.to_tokens(piece.pitches[:, 1:]), 1 * piece.struck[:, 1:]]
+    np.testing.assert_allclose(-np.log(chances).reshape(-1, 6).mean(axis=1), flax[:, 0], atol=1e-3)
+    assert np.median(chances) > 0.1
 
 
 def test_settings_of_one_tune_stay_on_one_side(pieces):
@@ -97,7 +114,7 @@ def test_training_learns_resumes_and_gives_weights_that_compose(chorale, pieces,
     chorale(line, status=130)
     assert "--resume" in chorale(line, status=2)
     chorale(f"{line} --resume")
-    assert len(calls) == 4
+    assert len(calls) == 5  # Three to train, one that was stopped, and one for the sketcher
     figures = json.loads(chorale("eval --weights w.safetensors --data mine --mask B --json"))
     assert figures["nats_a_token"] < 1.2  # Untrained, it is about 2.
     assert figures["B_parallels_a_bar"] == 0

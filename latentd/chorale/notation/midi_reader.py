@@ -140,7 +140,7 @@ def _bars_by_ear(metre: Metre, onsets: list[Fraction]) -> Bars:
             return float(lengths[(times + float(bars.position)) % beats == 0].sum()) * beats
 
         whole = float(bars.quarters)
-        strength = (on(whole) + on(whole / 2)) / 2 if bars.metre.count % 2 == 0 else on(whole)
+        strength = (on(whole) + on(whole / 2)) / 2 if bars.metre.beats % 2 == 0 else on(whole)
         return strength * (1.05 if bars.metre == metre else 1) * (1.05 if bars.position == 0 else 1)
 
     metres = [Bars(metre=each) for each in ((metre, Metre(3, 4)) if metre == Metre() else (metre,))]

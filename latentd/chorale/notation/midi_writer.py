@@ -7,7 +7,8 @@ from pathlib import Path
 import mido
 import numpy as np
 
-from latentd.chorale.frames import VOICES, Metre
+from latentd.chorale import VOICES
+from latentd.chorale.frames import Metre
 from latentd.chorale.notation.midi_reader import FERMATA
 from latentd.chorale.notation.source import Source, Span
 from latentd.chorale.piece import Bars, Line, Note, Piece, Played

@@ -18,6 +18,8 @@ from latentd.chorale.piece import DEFAULT_TEMPO, Bars, Note, top_line
 from latentd.errors import UserError
 
 MAX_BARS = 4000  # Of all parts together
+MAX_JUMPS = 32
+_MAX_NUMBER = 128
 
 
 def read_musicxml(path: Path) -> Source:
@@ -26,15 +28,18 @@ def read_musicxml(path: Path) -> Source:
         with warnings.catch_warnings(action="ignore"):
             importer = MusicXMLImporter()
             importer.xmlRootToScore(root, importer.stream)
-            return source_of(importer.stream)
+            source = _source_of(importer.stream)
     except (UserError, OSError):
         raise
     except Exception as error:  # music21 raises nearly anything on a faulty score.
         reason = str(error)[:200] or type(error).__name__
         raise UserError(f"{path} is not readable MusicXML ({reason}); export it again") from error
+    if len(source.spans) > MAX_JUMPS + 1:
+        raise UserError(f"{path} is over the limit of {MAX_JUMPS} jumps for repeats; split it")
+    return source
 
 
-def source_of(score: stream.Score) -> Source:
+def _source_of(score: stream.Score) -> Source:
     score.toSoundingPitch(inPlace=True)
     parts = [_read_part(part) for part in score.parts]
     first = next((part.staff for part in parts if part.line), stream.Part())
@@ -118,7 +123,22 @@ def _parse_xml(path: Path) -> ElementTree.Element:
         raise UserError(
             f"{path} is over the limit of {MAX_NOTES} notes or {MAX_BARS} bars in all; export only the tune"
         )
+    _check_lengths(path, root)
     return root
+
+
+def _check_lengths(path: Path, root: ElementTree.Element) -> None:
+    """music21 takes time and memory in proportion to these numbers."""
+    divisions = 1.0
+    for element in root.iter():
+        if element.tag == "divisions":
+            divisions = float(element.text or 1)
+        elif element.tag in ("duration", "beats", "beat-type", "multiple-rest", "staves", "alter"):
+            size = sum(abs(float(term)) for term in (element.text or "0").split("+"))
+            if not size / (divisions if element.tag == "duration" else 1) <= _MAX_NUMBER:
+                raise UserError(
+                    f"{path} has a <{element.tag}> over the limit of {_MAX_NUMBER}; export it again"
+                )
 
 
 def _unpack(data: bytes) -> bytes:

@@ -25,7 +25,8 @@ from music21 import (
 )
 from music21.musicxml.m21ToXml import GeneralObjectExporter
 
-from latentd.chorale.frames import SOPRANO, VOICES
+from latentd.chorale import VOICES
+from latentd.chorale.frames import SOPRANO
 from latentd.chorale.keys import Key
 from latentd.chorale.notation.musicxml_reader import sounding_notes
 from latentd.chorale.notation.reading import Tune

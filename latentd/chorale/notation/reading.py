@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentd.chorale.frames import MASKED, SOPRANO, VOICES
+from latentd.chorale import VOICES
+from latentd.chorale.frames import MASKED, SOPRANO
 from latentd.chorale.key_finding import find_key
 from latentd.chorale.keys import Key
 from latentd.chorale.notation import suffixes
@@ -127,6 +128,9 @@ def _choose(
         raise UserError(f"{path} does not name its voices; give a --track for each --voice, from {listing}")
     masked = any(map(_has_masks, sounding))
     if not voices and len(choir) == len(sounding) and (len(choir) < len(VOICES) or whole or masked):
+        return choir
+    if not voices and whole and len(choir) == len(VOICES):
+        remarks.append(f"kept the four voices, of {listing}")
         return choir
     melody = choir.get(SOPRANO) or max(sounding, key=_melodiousness)
     voice = voices[0] if voices else SOPRANO

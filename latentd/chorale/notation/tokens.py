@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentd.chorale.frames import MASKED, QUARTER, REST, VOICES, Chorale, Metre, Section
+from latentd.chorale import VOICES
+from latentd.chorale.frames import MASKED, QUARTER, REST, Chorale, Metre, Section
 from latentd.chorale.keys import Key
 from latentd.chorale.notation.source import MAX_BYTES
 from latentd.chorale.piece import DEFAULT_TEMPO, MAX_QUARTERS

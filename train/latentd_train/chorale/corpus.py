@@ -9,8 +9,8 @@ import numpy as np
 import platformdirs
 from scipy.sparse.csgraph import connected_components
 
-from latentd.chorale import features
-from latentd.chorale.frames import QUARTER, REST, SOPRANO, VOICES, Chorale
+from latentd.chorale import VOICES, features
+from latentd.chorale.frames import QUARTER, REST, SOPRANO, Chorale
 from latentd.chorale.notation import suffixes, tokens
 from latentd.chorale.notation.reading import read_piece
 from latentd.chorale.piece import Piece, quantise

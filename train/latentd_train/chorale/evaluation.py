@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from latentd.chorale import VOICES, sketcher
 from latentd.chorale.composer import DEFAULT_TEMPERATURE
 from latentd.chorale.composing import compose
-from latentd.chorale.frames import VOICES, Chorale
+from latentd.chorale.frames import Chorale
 from latentd.chorale.harmonising import harmonise
 from latentd.chorale.key_finding import find_key
 from latentd.chorale.keys import Key
@@ -25,8 +26,9 @@ def evaluate(weights: Weights, corpus: Corpus, split: str, masks: list[str]) -> 
     """Bare notes, with no keys, teach a network no look-ahead, so on those it is only a predictor."""
     held_out = corpus.splits[split]
     scorer = Scorer(weights.card.arch, held_out)
-    scorer.check(weights)
-    figures = {"pieces": len(held_out), "nats_a_token": scorer.nats_per_token(weights.arrays)}
+    _, writer = weights.split(sketcher.PREFIX)
+    scorer.check(writer)
+    figures = {"pieces": len(held_out), "nats_a_token": scorer.nats_per_token(writer.arrays)}
     if weights.card.arch == "bachbot" or held_out[0].key is None:
         return figures
     network = Network(weights)

@@ -12,8 +12,13 @@ from latentd.chorale.weights import Weights
 from latentd_train.chorale.examples import Example
 from latentd_train.chorale.literal import LiteralExample
 from latentd_train.chorale.networks import NETWORKS, fresh_state
+from latentd_train.chorale.sketches import SketchExample
 
-EXAMPLES: dict[str, type[Example | LiteralExample]] = {"chords": Example, "bachbot": LiteralExample}
+EXAMPLES: dict[str, type[Example | LiteralExample | SketchExample]] = {
+    "chords": Example,
+    "bachbot": LiteralExample,
+    "sketch": SketchExample,
+}
 
 
 class Scorer:
@@ -23,7 +28,7 @@ class Scorer:
         self._arch = arch
         self._steps = joined([EXAMPLES[arch](chorale).as_written() for chorale in chorales])
         voice_tokens = sum(chorale.pitches.size for chorale in chorales)
-        self._n_tokens = len(self._steps.first) if arch == "bachbot" else voice_tokens
+        self._n_tokens = voice_tokens if arch == "chords" else len(self._steps.first)
 
     def nats_per_token(self, arrays: dict[str, Any]) -> float:
         return float(np.sum(_nats(self._arch, arrays, self._steps), dtype=float)) / self._n_tokens

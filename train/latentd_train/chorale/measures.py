@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from latentd.chorale.frames import BASS, QUARTER, RANGES, VOICES, Chorale
+from latentd.chorale import VOICES
+from latentd.chorale.frames import BASS, QUARTER, RANGES, Chorale
 from latentd.chorale.keys import Key
 from latentd.chorale.rules import find_parallels
 

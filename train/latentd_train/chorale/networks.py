@@ -1,4 +1,4 @@
-"""The two networks in Flax. Each maps [time, rows] of steps and a state to nats and the next state."""
+"""The networks in Flax. Each maps [time, rows] of steps and a state to nats and the next state."""
 
 from typing import Any
 
@@ -8,19 +8,20 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from latentd.chorale import features
+from latentd.chorale import features, sketcher
 from latentd.chorale.features import INTERVALS, MOTIONS, N_INTERVALS, N_MOTIONS, N_TOKENS, ORDER, SILENT
 from latentd.chorale.frames import ALTO, BASS, SOPRANO
 from latentd.chorale.network import N_HEAD_LAYERS, N_LAYERS, WIDTH
 from latentd_train.chorale.examples import Steps
 from latentd_train.chorale.literal import SYMBOLS, TokenSteps
+from latentd_train.chorale.sketches import SketchSteps
 
 _DROPOUT, _LIGHT_DROPOUT = 0.45, 0.25
 State = tuple[jax.Array, ...]  # For each layer, [2, rows, width]: its output and its cell
 
 
 class Layers(nn.Module):
-    """What both networks are built from."""
+    """What the networks are built from."""
 
     training: bool = False
 
@@ -113,10 +114,29 @@ class BachBot(Layers):
         return _nats(self.dense("symbols", signal, len(SYMBOLS)), steps.tokens), tuple(after)
 
 
-NETWORKS: dict[str, type[ChordLstm | BachBot]] = {"chords": ChordLstm, "bachbot": BachBot}
+class SketchLstm(Layers):
+    """latentd.chorale.sketcher is the same in NumPy. It reads both ways, so it carries no state over."""
+
+    n_layers, width = 1, sketcher.WIDTH // 2
+
+    @nn.compact
+    def __call__(self, steps: SketchSteps, state: State) -> tuple[jax.Array, State]:
+        signal = self.dropout(self.embed("melody", steps.melody, sketcher.INPUT_SIZES), _LIGHT_DROPOUT)
+        last = jnp.roll(steps.first, -1, axis=0)
+        for layer in range(sketcher.N_LAYERS):
+            onward, _ = self.lstm(f"onward{layer}", signal, steps.first, state[0], _DROPOUT)
+            back, _ = self.lstm(f"back{layer}", signal[::-1], last[::-1], state[0], _DROPOUT)
+            signal += self.dropout(jnp.concatenate([onward, back[::-1]], axis=-1), _DROPOUT)
+        hidden = self.dropout(nn.relu(self.dense("hidden", signal, sketcher.WIDTH)), _LIGHT_DROPOUT)
+        logits = self.dense("answers", hidden, int(np.prod(sketcher.ANSWERS)))
+        return _nats(logits.reshape(*steps.answers.shape, -1), steps.answers).mean(axis=-1), state
 
 
-def fresh_state(network: ChordLstm | BachBot, n_rows: int) -> State:
+Network = ChordLstm | BachBot | SketchLstm
+NETWORKS: dict[str, type[Network]] = {"chords": ChordLstm, "bachbot": BachBot, "sketch": SketchLstm}
+
+
+def fresh_state(network: Network, n_rows: int) -> State:
     return (jnp.zeros((2, n_rows, network.width)),) * network.n_layers
 
 

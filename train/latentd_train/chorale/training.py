@@ -1,4 +1,4 @@
-"""The optimisation loop of both chorale networks."""
+"""The optimisation loop of all the chorale networks."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -10,6 +10,7 @@ import jax
 import numpy as np
 import optax
 
+from latentd.chorale import sketcher
 from latentd.chorale.frames import Chorale
 from latentd.chorale.weights import Card, Weights
 from latentd.errors import UserError
@@ -33,7 +34,11 @@ class Recipe(NamedTuple):
 
 
 # Three hundred chorales are soon learnt by heart. Heavy weight decay is what prevents it.
-RECIPES = {"chords": Recipe(32, 48, 5e-3, 1.0, 5000), "bachbot": Recipe(50, 128, 2e-3, 0.0, 800)}
+RECIPES = {
+    "chords": Recipe(32, 48, 5e-3, 1.0, 5000),
+    "sketch": Recipe(12, 96, 6e-3, 1.0, 1200),
+    "bachbot": Recipe(50, 128, 2e-3, 0.0, 800),
+}
 
 
 class Plan(NamedTuple):
@@ -53,10 +58,23 @@ def recipe_for(arch: str, corpus: Corpus, n_steps: int | None) -> Recipe:
 
 def train(corpus: Corpus, plan: Plan, say: Callable[[str], None]) -> Weights:
     """Sees the validation split only to report on it, and ends with the last step's weights."""
+    n_pieces = len(corpus.splits["train"])
+    say(f"Training on {n_pieces} pieces, with {len(corpus.splits['valid'])} to validate on")
+    arrays = fit(corpus, plan, say)
+    if plan.arch == "chords" and corpus.splits["train"][0].key:
+        say("Training the harmoniser's sketcher")
+        n_steps = math.ceil(RECIPES["sketch"].n_steps * plan.recipe.n_steps / RECIPES["chords"].n_steps)
+        sketching = fit(corpus, Plan("sketch", RECIPES["sketch"]._replace(n_steps=n_steps), plan.seed), say)
+        arrays |= {sketcher.PREFIX + name: array for name, array in sketching.items()}
+    facts = {"steps": plan.recipe.n_steps, "seed": plan.seed, "pieces": n_pieces}
+    card = {"arch": plan.arch, "data": corpus.name, "credit": corpus.credit, "training": facts}
+    return Weights(plan.arch, Card.model_validate(card), arrays)
+
+
+def fit(corpus: Corpus, plan: Plan, say: Callable[[str], None]) -> dict[str, np.ndarray]:
     recipe, chorales = plan.recipe, corpus.splits["train"]
     examples = [EXAMPLES[plan.arch](chorale) for chorale in chorales]
     scorer = Scorer(plan.arch, corpus.splits["valid"])
-    say(f"Training on {len(chorales)} pieces, with {len(corpus.splits['valid'])} to validate on")
     init_key, key = jax.random.split(jax.random.key(plan.seed))
     carry, resumed, checkpoint = _start(plan.arch, recipe, examples[0].as_written(), init_key), 0, None
     if plan.checkpoint:
@@ -77,15 +95,7 @@ def train(corpus: Corpus, plan: Plan, say: Callable[[str], None]) -> Weights:
                     f"Step {done}: {scorer.nats_per_token(carry[0]):.4f} nats a token on the validation split"
                 )
             bars.update(task, completed=done)
-    facts = {
-        "steps": n_steps * math.ceil(recipe.n_steps / n_steps),
-        "seed": plan.seed,
-        "pieces": len(chorales),
-    }
-    card = Card.model_validate(
-        {"arch": plan.arch, "data": corpus.name, "credit": corpus.credit, "training": facts}
-    )
-    return Weights(plan.arch, card, jax.device_get(carry[0]))
+    return jax.device_get(carry[0])
 
 
 def _optimiser(recipe: Recipe) -> optax.GradientTransformation:
