@@ -1,5 +1,6 @@
 """The live chorale players: the time of each call, and their music over two hours."""
 
+import gc
 import time
 from collections import Counter
 
@@ -58,8 +59,10 @@ def compose(weights, times_ms, temperature):
 
 def main(_options):
     weights, times_ms = read_weights(), {}
+    gc.disable()  # Or it would be timed, going through the frames that are kept here.
     accompany(weights, times_ms)
     for temperature in (0.4, 0.8, 1.5):
         compose(weights, times_ms, temperature)
     for name, times in times_ms.items():
         print("{}: p50 {:.2f}, p99 {:.2f}, max {:.2f} ms".format(name, *np.percentile(times, (50, 99, 100))))
+    gc.enable()

@@ -1,3 +1,4 @@
+import gc
 import subprocess
 import sys
 
@@ -85,6 +86,22 @@ def test_the_composer_repeats_itself_only_for_the_same_seed(weights):
     first = two_pieces(1, False)
     assert {pitch % 12 for pitch in first[0].pitches} <= {2, 5, 9}
     assert two_pieces(1, True) == first != two_pieces(2, False)
+
+
+def test_playing_leaves_nothing_for_the_garbage_collector(weights):
+    """The audio process runs without one."""
+    accompanist, composer = Accompanist(weights), Composer(weights)
+    gc.collect()
+    gc.disable()
+    try:
+        for step in range(200):
+            accompanist.harmonise(40 + step % 60, step % 16)
+            composer.step()
+        accompanist.reset()
+        composer.reset()
+        assert gc.collect() == 0
+    finally:
+        gc.enable()
 
 
 def test_playing_loads_nothing_heavy():
