@@ -24,7 +24,7 @@ def test_it_plays_from_stand_ins_and_then_from_its_worker_and_changes_to_modal(m
                 is_buzz = len(ears.peaks(audio)) > 20 and np.array_equal(*audio.T)
                 return ears.level_db(audio) > -90 and (ears.chord(audio) == chord if chord else is_buzz)
 
-            wait_until(heard, 120)
+            wait_until(heard, 300)  # The worker is niced, and compiles first.
 
         (worker,) = daemon.audio_process().children()
         assert worker.nice() >= 10
