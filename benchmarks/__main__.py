@@ -1,16 +1,15 @@
-"""Every figure in docs/measurements.md. Run `python -m benchmarks [NAME...]` on a quiet machine."""
+"""The figures in the manual. Run `python -m benchmarks [NAME...]` on a quiet machine."""
 
 import argparse
 import importlib
 from pathlib import Path
 
 QUICK = ["blocks", "latency", "flood", "model_change", "harmoniser", "commands", "clock", "page"]
+OTHERS = ["soak", "whole_set", "fidelity", "instruments", "paper", "chorale_files", "chorale_live"]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "names", nargs="*", default=QUICK, help=f"{', '.join(QUICK)}, soak, whole_set or fidelity"
-    )
+    parser.add_argument("names", nargs="*", default=QUICK, help=", ".join(QUICK + OTHERS))
     parser.add_argument("--data", type=Path, help="the paper's recordings, for fidelity")
     parser.add_argument("--minutes", type=float, default=30, help="for soak; whole_set takes a third")
     parser.add_argument("--picture", type=Path, help="gets whole_set's spectrogram")

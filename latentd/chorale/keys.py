@@ -1,12 +1,8 @@
-"""Keys: their names, and how their notes are spelt."""
+"""Keys: their signatures, and how their notes are spelt."""
 
-import re
 from typing import NamedTuple, SupportsInt
 
-from latentd.errors import UserError
-
-_LETTERS_BY_FIFTHS = "FCGDAEB"
-_NAME = re.compile(r"([A-Ga-g])[ -]?(#|♯|sharp|b|♭|flat)? ?(M|m|(?i:maj|major|min|minor))?")
+from latentd.key_names import LETTERS_BY_FIFTHS, read_key
 
 
 class Key(NamedTuple):
@@ -24,13 +20,8 @@ class Key(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "Key":
-        if not (match := _NAME.fullmatch(text.strip())):
-            raise UserError(f"{text[:40]!r} is not a key; write it as in G, Bb, F#m or 'E minor'")
-        letter, accidental, mode = match.groups()
-        minor = mode == "m" or (mode or "").lower().startswith("min")
-        raised = 0 if not accidental else 1 if accidental in ("#", "♯", "sharp") else -1
-        key = cls(_LETTERS_BY_FIFTHS.index(letter.upper()) - 1 + 7 * raised - 3 * minor, minor)
-        return key.writable()
+        fifths, minor = read_key(text)
+        return cls(fifths - 3 * minor, minor).writable()
 
     @property
     def tonic(self) -> int:
@@ -60,7 +51,7 @@ class Key(NamedTuple):
         """A MIDI note's letter, unless that is given, its semitones of accidental, and its octave."""
         flattest = self.sharps - (2 if self.minor else 3)
         letter = letter or _name(flattest + (7 * pitch - flattest) % 12)[0]
-        alter = (pitch - 7 * (_LETTERS_BY_FIFTHS.index(letter) - 1) + 6) % 12 - 6
+        alter = (pitch - 7 * (LETTERS_BY_FIFTHS.index(letter) - 1) + 6) % 12 - 6
         return letter, alter, (pitch - alter) // 12 - 1
 
     def __str__(self) -> str:
@@ -70,4 +61,4 @@ class Key(NamedTuple):
 
 def _name(fifths_above_c: int) -> tuple[str, int]:
     alter, letter = divmod(fifths_above_c + 1, 7)
-    return _LETTERS_BY_FIFTHS[letter], alter
+    return LETTERS_BY_FIFTHS[letter], alter

@@ -38,7 +38,7 @@ def test_tempo_changes_and_alien_chunks_are_followed(song, model):
         (lambda whole: whole[:-5], "cut short"),
         (lambda whole: b"RIFF" + whole[4:], "not a readable MIDI file"),
         (lambda whole: whole[:12] + b"\xe7\x28" + whole[14:], "SMPTE"),
-        (lambda whole: whole + bytes(5 << 20), "over the limit of 4 MB"),
+        (lambda whole: whole + bytes(5 << 20), "over the limit of 4096 kB"),
     ],
 )
 def test_a_bad_midi_file_says_why(song, model, spoil, said):

@@ -13,11 +13,11 @@ import numpy as np
 
 from latentd.chorale.frames import Metre
 from latentd.chorale.keys import Key
-from latentd.chorale.notation.midi_song import read_song
 from latentd.chorale.notation.source import MAX_NOTES, Part, Source
 from latentd.chorale.notation.timing import TICKS, Rhythm, find_rhythm
 from latentd.chorale.piece import Bars, Line, Note, Played, top_line
 from latentd.errors import UserError
+from latentd.midi_song import read_song
 
 FERMATA = "fermata"  # A marker, since MIDI has no such sign
 _MAX_BYTES = 512 << 10
