@@ -3,7 +3,6 @@
 import asyncio
 import logging
 
-from latentd import events
 from latentd.daemon import presets
 from latentd.daemon.options import Options
 from latentd.daemon.presets import Preset, StoredPath
@@ -12,7 +11,7 @@ from latentd.daemon.shelf import Shelf
 from latentd.daemon.supervisor import Supervisor
 from latentd.errors import UserError
 from latentd.events import Command
-from latentd.parameters import MODE, TRANSPORT
+from latentd.parameters import TRANSPORT
 from latentd.paths.path import PadPath
 
 log = logging.getLogger(__name__)
@@ -26,7 +25,6 @@ _SETTLE_S = 0.05  # So that commands leave time for playing, and each sees the l
 class Librarian:
     def __init__(self, options: Options, shelf: Shelf, supervisor: Supervisor, shared: Shared) -> None:
         self._folder, self._shelf = options.preset_dir, shelf
-        self._keeps_mode = "mode" in options.settings
         self._supervisor, self._shared = supervisor, shared
         self._waiting: dict[object, Command] = {}
         self._asked = asyncio.Event()
@@ -82,15 +80,8 @@ class Librarian:
             log.info(f"stored the preset {name}")
             return
         change = await asyncio.to_thread(self._shelf.fetch, command, self._supervisor.model)
-        if command.name == "model" and change.model and self._is_in_usual_mode():
-            change = change._replace(events=(events.setting(MODE, MODE.read(change.model.usual_mode)),))
         self._supervisor.change(change)
         log.info(f"playing the {command.name} {command.argument}")
-
-    def _is_in_usual_mode(self) -> bool:
-        """A mode that the player has chosen outlasts a change of model."""
-        mode = MODE.shown(self._shared.settings[MODE.index])
-        return mode == self._supervisor.model.usual_mode and not self._keeps_mode
 
     def _state(self) -> Preset:
         shared, model = self._shared, self._supervisor.model

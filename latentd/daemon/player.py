@@ -46,6 +46,7 @@ class Player:
         performer = engine.performer
         self._stage = Stage(engine.model.pad, performer.cursor.position, performer.settings)
         self._midi = MidiMapping(self._stage, {}, mpe=options.mpe)
+        performer.keeps_mode = "mode" in options.settings
         engine.sequencer.follows_midi = options.clock == "midi"
         self._last_frames = [0, 0]  # Of undated and of dated events
 
@@ -121,7 +122,7 @@ class Player:
 
     def _publish(self) -> None:
         shared, engine = self._shared, self._engine
-        voices, cursor = engine.voices, engine.performer.cursor
+        cursor = engine.performer.cursor
         shared.position[:], shared.settings[:] = cursor.position, engine.performer.settings
         shared.asked_tempo[:] = engine.sequencer.asked_tempo
         if cursor.is_raw:
@@ -132,5 +133,6 @@ class Player:
             engine.sequencer.armed,
         )
         shared.counts[counts.VOICES] = engine.n_voices_sounding
-        shared.counts[counts.DROPPED_NOTES] += voices.dropped
-        voices.dropped = 0
+        for voices in engine.sections:
+            shared.counts[counts.DROPPED_NOTES] += voices.dropped
+            voices.dropped = 0

@@ -59,8 +59,11 @@ class Shelf:
             typed = set(options.typed)
             if path and "path" in typed:
                 typed |= {"transport", "tempo"} if path.tempo else {"transport"}
-            if "autopilot" in typed and options.settings["autopilot"]:
+                typed.add("autopilot")
+            if "daw" in typed or ("autopilot" in typed and options.settings["autopilot"]):
                 typed.add("transport")
+            if "model" in typed and model.card.pitched and preset.settings.get("mode") == "strike":
+                typed.add("mode")
             settings |= {name: value for name, value in preset.settings.items() if name not in typed}
             if preset.path and "path" not in options.typed:
                 path = preset.path.restored()

@@ -1,11 +1,16 @@
-"""Composes a chorale without end, and finds the place on the pad for each of its beats."""
+"""Composes a chorale without end, and plays it: as places on the pad, or on a pitched model as notes."""
 
+import itertools
 from functools import lru_cache
 
 import numpy as np
 
 from latentd.chorale.composer import Composer, Frame
+from latentd.engine.keyboard import Key
+from latentd.engine.performer import Performer
+from latentd.events import BEATS_PER_BAR
 from latentd.model.pad import CENTRE, Pad
+from latentd.parameters import ADVENTURE
 
 STEPS_PER_BEAT = 4
 _TEMPERATURES = (0.4, 1.5)  # From a plain hymn to wilder than Bach
@@ -13,31 +18,53 @@ _STEP_WEIGHTS = np.array([0.35, 0.25, 0.2, 0.2])  # What comes later in a beat i
 _ROOT_IN_BASS = 0.05
 _PER_OCTAVE_AWAY = 0.02  # Too little to prefer a wrong chord
 _CIRCLE_RADIUS = 0.35
+_CHANNEL = -2  # No input has it, so no pedal or bend of the player's reaches its notes.
+_VELOCITY = 0.65
 
 
 class Autopilot:
     """It is a beat ahead, so that it judges a chord by all its notes, and composes one step at a time."""
 
-    def __init__(self, composer: Composer) -> None:
-        self._composer = composer
+    def __init__(self, composer: Composer, performer: Performer) -> None:
+        self._composer, self._performer = composer, performer
         self._ahead: list[Frame] = []
-        self._fill(STEPS_PER_BEAT, 0.5)
+        self._held: set[int] = set()
+        self._fill(STEPS_PER_BEAT)
+        self._beat = self._ahead
 
-    def step(self, in_beat: int, pad: Pad, adventure: float) -> tuple[float, float] | None:
-        """Where to strike, if a beat begins on which any voice moves."""
-        place = None
+    def step(self, frame: int, in_beat: int, beat_in_bar: int | None) -> None:
+        """Under another's clock, it repeats a beat until its bars begin with that clock's."""
+        model = self._performer.model
         if in_beat == 0:
-            self._fill(STEPS_PER_BEAT, adventure)
-            notes, struck = map(np.array, zip(*self._ahead, strict=True))
-            place = nearest_place(pad, notes) if struck.any() else None
-            self._ahead.clear()
-        self._fill(in_beat + 1, adventure)
-        return place
+            self._fill(STEPS_PER_BEAT)
+            self._beat = self._ahead
+            if beat_in_bar in (None, (self._composer.position // STEPS_PER_BEAT - 1) % BEATS_PER_BAR):
+                self._ahead = []
+        pitches, struck = self._beat[in_beat]
+        if model.card.pitched:
+            self._sing(frame, set(pitches), set(itertools.compress(pitches, struck)))
+        elif in_beat == 0:
+            self.lift(frame)
+            if any(any(each.struck) for each in self._beat):
+                notes = np.array([each.pitches for each in self._beat])
+                self._performer.step_to(frame, nearest_place(model.pad, notes))
+        self._fill(in_beat + 1)
 
-    def _fill(self, n_steps: int, adventure: float) -> None:
+    def lift(self, frame: int) -> None:
+        self._sing(frame, set(), set())
+
+    def _sing(self, frame: int, notes: set[int], struck: set[int]) -> None:
+        for note in self._held - notes:
+            self._performer.lift_key(frame, Key(_CHANNEL, note))
+        for note in struck | (notes - self._held):
+            self._performer.play_key(frame, Key(_CHANNEL, note), _VELOCITY)
+        self._held = notes
+
+    def _fill(self, n_steps: int) -> None:
         low, high = _TEMPERATURES
+        temperature = low + (high - low) * self._performer.settings[ADVENTURE.index]
         while len(self._ahead) < n_steps:
-            self._ahead.append(self._composer.step(low + (high - low) * adventure))
+            self._ahead.append(self._composer.step(temperature))
 
 
 def nearest_place(pad: Pad, notes: np.ndarray) -> tuple[float, float]:

@@ -33,7 +33,7 @@ class Chorales:
     ) -> None:
         model, weights = load_by_name(_MODEL), read_weights()
         self.voices = Voices(synth.sibling(model), sample_rate, n_voices, 0, notes_out.end, _FIRST_SERIAL)
-        choir = Performer(model, self.voices, notes_out, sample_rate)
+        choir = Performer(model, self.voices, notes_out, sample_rate, on_pad=False)
         place = model.pad.centre_of(model.pad.find_region(_TIMBRE))
         for event in events.arrive({MODE: MODE.read("morph"), SNAP: 1}, place):
             choir.handle(0, event)
@@ -41,7 +41,7 @@ class Chorales:
         self._accompanist.harmonise(MIDDLE_C)  # A first call takes several times as long.
         self._accompanist.reset()
         self.harmoniser = Harmoniser(self._accompanist, performer, choir, sequencer, sample_rate)
-        sequencer.autopilot = Autopilot(self._composer)
+        sequencer.autopilot = Autopilot(self._composer, performer)
 
     def rest(self) -> None:
         """In a block with time to spare, the networks take in their last chords."""

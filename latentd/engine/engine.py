@@ -57,6 +57,7 @@ class Engine:
         self.performer = Performer(self.model, self.voices, self.notes_out, self.sample_rate)
         self.sequencer = Sequencer(self.performer, self.sample_rate)
         self._chorales: Chorales | None = None
+        self.sections = [self.voices]  # And the harmoniser's voices, once there are any
         self._master = Master(self.sample_rate, _MAX_FRAMES, GAIN.default)
         self._queue: list[tuple[int, int, Event]] = []
         self._order = itertools.count()
@@ -64,16 +65,17 @@ class Engine:
 
     @property
     def n_voices_sounding(self) -> int:
-        return len(self.voices) + (len(self._chorales.voices) if self._chorales else 0)
+        return sum(map(len, self.sections))
 
     @property
     def silent(self) -> bool:
-        return self.voices.silent and (not self._chorales or self._chorales.voices.silent)
+        return all(voices.silent for voices in self.sections)
 
     def prepare_chorales(self, seed: int = 0) -> None:
         """It reads files, so call it before playing live. Offline, it happens on first use."""
         parts = self.synth.modal, self.performer, self.sequencer, self.notes_out
         self._chorales = self._chorales or Chorales(*parts, self.sample_rate, self._n_voices, seed)
+        self.sections = [self.voices, self._chorales.voices]
         chord_table(self.model.pad)
 
     def schedule(self, frame: int, event: Event) -> None:
@@ -96,8 +98,9 @@ class Engine:
 
     def limit_voices(self, limit: int) -> None:
         """Call between blocks. The quietest voices over the limit fade out."""
-        self.voices.limit = limit
-        self.voices.cut_quietest(self.frame, len(self.voices) - limit)
+        for voices in self.sections:
+            voices.limit = limit
+            voices.cut_quietest(self.frame, len(voices) - limit)
 
     def render(self, n_frames: int) -> np.ndarray:
         """The next [n_frames, 2] of float32 audio."""
@@ -109,9 +112,9 @@ class Engine:
     def render_dry(self, n_frames: int) -> tuple[np.ndarray, list[tuple[int, float]]]:
         """The voices before the master stage, and the changes of gain that it is to make."""
         first, last = self.frame, self.frame + n_frames
-        sections, chorales = [self.voices], self._chorales
-        if chorales and (self._queue or not chorales.voices.silent):
-            sections.append(chorales.voices)
+        sections, chorales = self.sections, self._chorales
+        if sections[-1].silent and not self._queue:
+            sections = sections[:1]
         if chorales and not self._queue and self.sequencer.due >= last:
             chorales.rest()
         gain_changes: list[tuple[int, float]] = []

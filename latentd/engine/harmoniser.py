@@ -12,6 +12,7 @@ from latentd.parameters import HARMONIZE, KEY, TRANSPOSE
 _TOGETHER_S = 0.03  # Keys that go down within this time are one chord, whose top note is the melody.
 # Choosing a chord and decoding its notes would together fill half a block, so each gets its own.
 _THINKING_S = 128 / 48_000
+_LEFT_HAND_SEMITONES = 12  # A key further under a held melody note does not take over from it.
 _UNDER_THE_MELODY = 0.85  # Of its velocity
 _OF_KEYS = frozenset({Kind.NOTE, Kind.BEND, Kind.PEDAL, Kind.KEYS_UP, Kind.PANIC})
 
@@ -74,14 +75,20 @@ class Harmoniser:
             self.due, self._free_at = frame + self._thinking_frames, frame + self._together_frames
             return
         player, self.due = self._player(), NEVER
-        self._lower = [(player, Key(channel, each, added=True)) for each in self._chosen]
+        notes = sorted(self._chosen)[: player.max_voices - 1]  # None may steal the melody's voice.
+        self._lower = [(player, Key(channel, each, added=True)) for each in notes]
         for _, lower in self._lower:
             player.play_key(frame, lower, velocity * _UNDER_THE_MELODY)
 
     def _hear(self, frame: int, note: Event) -> None:
         self._player().handle(frame, note)
-        if frame >= self._free_at or not self._melody or note.number > self._melody.number:
-            self._melody, self._chosen, self.due = note, None, max(frame, self._free_at)
+        melody, together = self._melody, frame < self._free_at or self._chosen is None
+        if melody and note.number < melody.number - (0 if together else _LEFT_HAND_SEMITONES):
+            return
+        if melody and together:  # That was the wrong chord, which the pedal must not keep.
+            for player, key in self._lower:
+                player.cut_key(frame, key)
+        self._melody, self._chosen, self.due = note, None, max(frame, self._free_at)
 
     def _player(self) -> Performer:
         self._choir.settings[TRANSPOSE.index] = self._settings[TRANSPOSE.index]

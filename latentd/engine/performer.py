@@ -21,12 +21,17 @@ class _NotePlace(Finger):
 
 
 class Performer:
-    def __init__(self, model: Model, voices: Voices, notes_out: NotesOut, sample_rate: int) -> None:
+    def __init__(
+        self, model: Model, voices: Voices, notes_out: NotesOut, sample_rate: int, on_pad: bool = True
+    ) -> None:
+        """One that is not `on_pad` plays keys beside it, and shares only its MIDI out."""
         self.settings = [parameter.default for parameter in PARAMETERS]
         self.model = model
         self.cursor = Finger(sample_rate)  # The pad's own place, which is the first finger's.
         self.strike_due = NEVER  # The frame of the next strike that is waiting.
         self.tapped = False  # Whether the last move was a new tap
+        self.keeps_mode = False  # Through a change of model, even if it is the model's usual one
+        self._on_pad, self._in_usual_mode = on_pad, True
         self._voices, self._notes_out, self._sample_rate = voices, notes_out, sample_rate
         self._keyboard = Keyboard(voices)
         self._fingers = {0: self.cursor}
@@ -37,6 +42,10 @@ class Performer:
     @property
     def mode(self) -> str:
         return MODE.choices[round(self.settings[MODE.index])]
+
+    @property
+    def max_voices(self) -> int:
+        return self._voices.limit
 
     def handle(self, frame: int, event: Event) -> None:
         kind, values, number, channel, finger = event
@@ -71,6 +80,8 @@ class Performer:
                 self._keyboard.lift_keys(frame, channel)
             case Kind.SET:
                 self._set(frame, number, values[0])
+                if number == MODE.index:
+                    self._in_usual_mode = self.mode == self.model.usual_mode
             case Kind.PANIC:
                 self._voices.cut_all(frame)
                 self._keyboard.clear()
@@ -100,8 +111,8 @@ class Performer:
         place = self.cursor
         if self.mode == "strike":  # The keys take over. A move and a note that come together are one chord.
             place.strike_due = NEVER
-            if place.last_strike == frame and self._sounds(0):
-                self._voices.cut(frame, self._keyboard.down[pad_key(0)])
+            if place.last_strike == frame:
+                self.cut_key(frame, pad_key(0))
             self._keyboard.lift(frame, pad_key(0))
             self._find_next_strike()
         if key.finger:
@@ -111,6 +122,10 @@ class Performer:
 
     def lift_key(self, frame: int, key: Key) -> None:
         self._keyboard.lift(frame, key)
+
+    def cut_key(self, frame: int, key: Key) -> None:
+        if (voice := self._keyboard.down.get(key, 0)) in self._voices:
+            self._voices.cut(frame, voice)
 
     def strike_waiting(self) -> None:
         """Makes the strike that is due at `strike_due`."""
@@ -127,6 +142,9 @@ class Performer:
             self._locate(finger, keep_region=False)
         if self.mode == "drone":
             self._morph(frame)
+        elif self._in_usual_mode and not self.keeps_mode:
+            self._set(frame, MODE.index, MODE.read(model.usual_mode))
+            self._find_next_strike()
 
     def _find_next_strike(self) -> None:
         fingers = self._fingers
@@ -150,7 +168,8 @@ class Performer:
 
     def _morph(self, frame: int) -> None:
         self._voices.cursors.move(frame, self.cursor.z)
-        self._notes_out.follow(frame, self._keys_at(self.cursor))
+        if self._on_pad:
+            self._notes_out.follow(frame, self._keys_at(self.cursor))
         for channel, finger in self._note_places:
             self._move_notes(frame, channel, finger, ())
 
@@ -214,7 +233,7 @@ class Performer:
             gain = card.output_gain * velocity**2
             if voice := self._voices.strike(frame, place.z, gain, ratio, drone, own, pitch):
                 keys = self._keys_at(place)
-                self._notes_out.start(frame, voice, keys, semitones, velocity, own or card.pitched)
+                self._notes_out.start(frame, voice, keys, semitones, velocity, own or not self._on_pad)
             return voice
 
         self._keyboard.press(frame, key, semitones, strike)

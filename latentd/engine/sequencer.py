@@ -11,7 +11,7 @@ from latentd.engine.gesture import Gesture
 from latentd.engine.performer import Performer
 from latentd.engine.pulse import Pulse
 from latentd.events import BEATS_PER_BAR, MOVES, QUIETLY, Event, Kind
-from latentd.parameters import ADVENTURE, AUTOPILOT, DIRECTION, GESTURE, TEMPO, TRANSPORT
+from latentd.parameters import AUTOPILOT, DIRECTION, GESTURE, TEMPO, TRANSPORT
 from latentd.paths.path import Motion, PadPath, Step
 
 _GLIDE_GRAIN_S = 0.01
@@ -45,7 +45,8 @@ class Sequencer:
 
     def set_path(self, frame: int, path: PadPath, armed: bool = True) -> None:
         """If one is running, the new one takes over on the next beat."""
-        self.path, self.armed, self._autopilot = path, armed, None
+        self.path, self.armed = path, armed
+        self._switch_autopilot_off(frame)
         if self._running:
             self._run_from(self._next_beat(frame), 0)
         self._plan(frame)
@@ -79,10 +80,13 @@ class Sequencer:
                 if self._running and jumped:  # It has joined peers who are on another beat.
                     self._run_from(pulse.begin(frame), 0)
             case Kind.PANIC if not (channel and pulse.is_led):  # Some DAWs send CC 120 whenever they loop.
-                self._gesture = self._autopilot = None
                 self._stop(frame)
-            case _ if self._autopilot and _moves_on_pad(event):
-                self._autopilot, self._running = None, False
+                self._gesture = self._autopilot = None
+            case _ if self._autopilot and _moves_on_pad(event) and not self._performer.model.card.pitched:
+                if finger:  # The first finger replaces the last chord by itself.
+                    self._stop(frame)
+                self._switch_autopilot_off(frame)
+                self._running = False
             case _ if self._gesture and not finger and (kind in MOVES or kind == Kind.STRIKE):
                 self._record(frame, self._gesture, event)
             case _:
@@ -126,13 +130,18 @@ class Sequencer:
             self._autopilot, self._gesture, self.step = self.autopilot, None, -1
             self._run_from(self._next_beat(frame) if self._running else self._first_whole_beat(frame), 0)
         elif index == AUTOPILOT.index and not value and self._autopilot:
-            self._autopilot = None
             self._stop(frame)
+            self._autopilot = None
         elif index == GESTURE.index and value and not self._gesture:
             self._stop(frame)
             self._gesture, self._autopilot = Gesture(self._performer.model.card.dims), None
         elif index == GESTURE.index and not value and self._gesture:
             self._loop(frame, self._gesture)
+
+    def _switch_autopilot_off(self, frame: int) -> None:
+        if self._autopilot:
+            self._autopilot.lift(frame)
+        self._autopilot = None
 
     def _next_beat(self, frame: int) -> float:
         return self._first_beat + math.ceil(self._pulse.beat_at(frame) - self._first_beat)
@@ -174,8 +183,11 @@ class Sequencer:
         self._turn = int(lap) * len(path) + int(slot)
 
     def _stop(self, frame: int) -> None:
-        if self._running and self._performer.mode == "strike":
+        mode = self._performer.mode
+        if self._running and (mode == "strike" or (self._autopilot and mode == "morph")):
             self._performer.lift(frame)
+        if self._autopilot:
+            self._autopilot.lift(frame)
         self._running, self._glide, self.step = False, None, -1
 
     def _take_step(self, frame: int) -> None:
@@ -199,8 +211,8 @@ class Sequencer:
 
     def _steer(self, frame: int, autopilot: Autopilot) -> None:
         in_beat, self._turn = self._turn % STEPS_PER_BEAT, self._turn + 1
-        if place := autopilot.step(in_beat, self._performer.model.pad, self._settings[ADVENTURE.index]):
-            self._performer.step_to(frame, place)
+        beat_in_bar = round(self._pulse.beat_at(frame)) % BEATS_PER_BAR if self._pulse.is_led else None
+        autopilot.step(frame, in_beat, beat_in_bar)
 
     def _place_of(self, step: int) -> np.ndarray:
         assert self.path

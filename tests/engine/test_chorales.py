@@ -70,9 +70,20 @@ def test_a_key_that_is_set_colours_the_harmony(engine, key, pitch_class, foreign
     assert counts[pitch_class] > 2 * counts[foreign]
 
 
-def test_keys_played_together_are_harmonised_under_the_top_one(engine):
-    play(engine, [HARMONISE, (0, note(76, 0.7)), (0.005, note(72, 0.7))], 0.1)
-    assert list(struck(engine)) == [0, 128, 240]
+@pytest.mark.parametrize(("top_s", "low_s"), [(0, 0), (0, 0.005), (0.008, 0), (0, 0.2)])
+def test_two_hands_get_one_chord_under_the_top_key(engine, top_s, low_s):
+    play(engine, [HARMONISE, (0, pedal(True)), (top_s, note(74, 0.7)), (low_s, note(48, 0.7))], 0.3)
+    added = held(engine) - {74, 48}
+    assert 2 <= len(added) <= 3
+    assert max(added) > 48
+
+
+def test_shedding_reaches_the_harmoniser_and_its_voices_never_steal_the_melody(engine):
+    play(engine, [HARMONISE, (0, pedal(True)), *tune(TUNE[:6])], 0.6)
+    engine.limit_voices(2)
+    assert engine.n_voices_sounding == 2
+    play(engine, [(0.1, note(79, 0.7))], 0.2)
+    assert 79 in held(engine)
 
 
 @pytest.mark.parametrize(
@@ -99,15 +110,45 @@ def test_the_pad_plays_on_under_a_harmonised_melody(engine, model):
     assert struck(engine)[4800] == [55, 52, 48]
 
 
-def test_a_pitched_model_plays_the_voices_itself(compiled_engine, model):
-    engine, keys = compiled_engine, load_model("keys")
-    try:
-        engine.reset()
-        engine.change_model(keys, engine.prepare(keys))
-        play(engine, [HARMONISE, (0, mode("morph")), (0, note(72, 0.7))], 0.1)
-        assert len(engine.voices) == engine.n_voices_sounding == len(held(engine)) >= 3
-    finally:
-        engine.change_model(model, engine.prepare(model))
+@pytest.fixture
+def change_to(engine, model):
+    def change(name):
+        engine.change_model(other := load_model(name), engine.prepare(other))
+
+    yield change
+    engine.change_model(model, engine.prepare(model))
+
+
+def test_a_pitched_model_plays_the_voices_itself(engine, change_to):
+    change_to("keys")
+    play(engine, [HARMONISE, (0, note(72, 0.7))], 0.1)
+    assert len(engine.voices) == engine.n_voices_sounding == len(held(engine)) >= 3
+
+
+@pytest.mark.parametrize("ending", [events.setting(AUTOPILOT, 0), events.setting(TRANSPORT, 0)])
+def test_on_a_pitched_model_the_autopilot_sings_and_the_pad_is_free(engine, change_to, ending):
+    change_to("keys")
+    audio = play(engine, [*STEER, (0.3, events.touch((0.5, 0.5)))], 2)
+    assert 3 <= len(held(engine)) <= 4
+    assert ears.level_db(audio[-9600:]) > -40
+    play(engine, [(0, ending)], 0.1)
+    assert not held(engine)
+
+
+@pytest.mark.parametrize(
+    ("chosen", "modes"), [("strike", ["morph", "strike"]), ("morph", ["morph", "morph"])]
+)
+def test_a_model_brings_its_mode_unless_another_was_chosen(engine, change_to, chosen, modes):
+    play(engine, [(0, mode(chosen))], 0.01)
+    assert [change_to(name) or engine.performer.mode for name in ("keys", "chords")] == modes
+
+
+def test_a_drone_from_a_pitched_model_follows_the_next_model_on_midi_out(engine, change_to, model):
+    change_to("keys")
+    play(engine, [(0, mode("drone"))], 0.1)
+    change_to("chords")
+    play(engine, [(0, touch(model, "G3"))], 0.1)
+    assert held(engine) == set(ears.CHORDS["G3"])
 
 
 def test_the_sound_does_not_depend_on_the_block_size(engine):
