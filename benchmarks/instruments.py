@@ -23,7 +23,7 @@ def spread(values):
     )
 
 
-def keys(instrument, n_places=20):
+def keys(instrument, n_places=8):
     """Each key from 28 to 100 at random places, with the default snap and with none."""
     random = np.random.default_rng(0)
     for snap in (0.85, 0):
@@ -50,7 +50,7 @@ def keys(instrument, n_places=20):
     print(f"  dB from the 2nd second to the 20th, sustaining timbres: {spread(changes)}")
 
 
-def harmony(instrument, n_places=1500):
+def harmony(instrument, n_places=1000):
     """Every named combination, then random settings of the three axes anywhere in a chord's region."""
     pad, random = instrument.model.pad, np.random.default_rng(0)
 

@@ -3,4 +3,4 @@
 set -eu
 cd "$(dirname "$0")/.."
 latentd dataset harmony -o build/harmony --force
-latentd train build/harmony -o latentd/model/bundled/harmony.safetensors --steps 30000 --backend cpu --force
+latentd train build/harmony -o latentd/model/bundled/harmony.safetensors --steps 28000 --backend cpu --force

@@ -13,6 +13,7 @@ from latentd.parameters import MIDDLE_C
 CENTRE = 0.5
 HYSTERESIS = 0.015  # A finger resting on a border trembles by about this much.
 _LATENT_MARGIN = 0.5
+_OFF_PLANE = 0.02  # The further axes lead away from a sound, but hardly out of its region.
 _BLEND_RADIUS = 0.045  # At snap 0, blends reach about this far to each side of a border.
 
 
@@ -55,7 +56,7 @@ class Pad:
 
     def place(self, z: np.ndarray) -> tuple[np.ndarray, int]:
         """The position and the region of a z: the inverse of `locate`, exact at the known sounds."""
-        squares = np.square(self.latents - z).sum(axis=1) + 1e-12
+        squares = np.square(self.latents - z) @ np.where(np.arange(self.dims) < 2, 1, _OFF_PLANE) + 1e-12
         region = self.labels[squares.argmin()]
         weights = np.where(self.labels == region, (squares.min() / squares) ** 2, 0)
         weights /= weights.sum()

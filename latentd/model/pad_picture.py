@@ -1,5 +1,7 @@
 """What the pad looks like, so that every patch and page draws the same one."""
 
+from collections import Counter
+
 import numpy as np
 
 from latentd.model.pad import Pad
@@ -22,10 +24,13 @@ def region_grid(pad: Pad, n_cells: int) -> np.ndarray:
 
 def region_colours(pad: Pad) -> list[Colour]:
     """A chord's hue goes by its root, and a higher one is lighter. White text reads on all of them."""
-    colours = []
+    colours, on_root = [], Counter[int]()
     for region, keys in enumerate(pad.region_keys):
         hue = 2 * np.pi * (0.06 + (keys[0] / 12 if len(keys) > 1 else region * _GOLDEN_TURN))
         lightness = min(max(0.53 + 0.007 * (keys[0] - 60), 0.42), 0.62)
+        if len(keys) > 1:  # Chords on one root lie side by side, and take turns at being darker.
+            lightness -= 0.07 * (on_root[keys[0]] % 2)
+            on_root[keys[0]] += 1
         cones = _OKLAB_TO_CONES @ (lightness, _CHROMA * np.cos(hue), _CHROMA * np.sin(hue))
         red, green, blue = ((_CONES_TO_RGB @ cones**3).clip(0, 1) ** (1 / 2.2)).round(3).tolist()
         colours.append((red, green, blue))

@@ -20,7 +20,7 @@ from latentd.synthesis import noise, sound
 
 _N_CANDIDATES = 64
 _ROUNDS = 3
-_N_DESCENTS, _N_STEPS, _DAMPING = 3, 6, 0.01
+_N_DESCENTS, _N_STEPS, _DAMPING = 8, 8, 0.05
 _STEP_SIZES = np.array([0, 0.2, 0.5, 1, 2], np.float32)
 RANGE_DB = 60.0
 _LEVEL_WEIGHT = 0.12  # A recording made at another level still finds its sound.
@@ -50,7 +50,7 @@ def find_latent(model: Model, samples: np.ndarray, sample_rate: int, note: float
     """[dims] for mono samples. A pitched model needs to know their `note`."""
     heard = features.excerpt(samples, sample_rate)
     guess = np.asarray(_guess(model.encoder, features.encoder_features(heard)))
-    decoder, target_db = jax.device_put((_Decoder.of(model, note), _spectrogram_db(heard)))
+    decoder, target_db = jax.device_put((_Decoder.of(model, note), heard_db(heard)))
 
     def misfits(latents: np.ndarray) -> np.ndarray:
         return np.asarray(_misfits(decoder, latents.astype(np.float32), target_db))
@@ -104,7 +104,7 @@ def _guess(encoder: Weights, heard: jax.Array) -> jax.Array:
 
 @jax.jit
 def _spectrograms_db(decoder: _Decoder, latents: jax.Array) -> jax.Array:
-    return jax.lax.map(lambda z: 10 * jnp.log10(_decoded_power(decoder, z)), latents)
+    return jax.lax.map(lambda z: 10 * jnp.log10(heard_power(decoder.decode(z), decoder.ratio)), latents)
 
 
 @jax.jit
@@ -135,7 +135,7 @@ def _descend(
 
 def _misses_db(decoder: _Decoder, z: jax.Array, target_db: jax.Array) -> jax.Array:
     """How far each cell is from the target's at equal level, and last, how far the level is."""
-    power, floor_db = _decoded_power(decoder, z), target_db.max() - RANGE_DB
+    power, floor_db = heard_power(decoder.decode(z), decoder.ratio), target_db.max() - RANGE_DB
     louder_db = 10 * jnp.log10(power.sum() / jnp.sum(10 ** (target_db / 10)))
     apart = jnp.maximum(10 * jnp.log10(power) - louder_db, floor_db) - jnp.maximum(target_db, floor_db)
     return jnp.append(apart, _LEVEL_WEIGHT * _n_heard(target_db) * louder_db)
@@ -145,9 +145,8 @@ def _n_heard(target_db: jax.Array) -> jax.Array:
     return jnp.sum(target_db > target_db.max() - RANGE_DB, dtype=jnp.float32)
 
 
-def _decoded_power(decoder: _Decoder, z: jax.Array) -> jax.Array:
-    """[time, mel band] as `_spectrogram_db` would show the sound."""
-    decoded = decoder.decode(z)
+def heard_power(decoded: sound.Sound, ratio: float = 1.0) -> jax.Array:
+    """[time, mel band] as `heard_db` would show the sound."""
 
     def levels_db(time_s: jax.Array) -> jax.Array:
         at = sound.moment(time_s, jnp.maximum(time_s - decoded.hold_s, 0))
@@ -155,12 +154,13 @@ def _decoded_power(decoder: _Decoder, z: jax.Array) -> jax.Array:
 
     sizes = 10 ** (jnp.maximum(jax.vmap(levels_db)(jnp.asarray(_TIMES_S, jnp.float32)), -200) / 20)
     partial_responses, band_responses = _responses()
-    hz = jnp.round(decoded.hz * decoder.ratio).astype(jnp.int32)
+    hz = jnp.round(decoded.hz * ratio).astype(jnp.int32)
     partials = jnp.square(sizes[:, :N_PARTIALS]) @ jnp.take(partial_responses, hz, axis=0, mode="clip")
-    return partials + jnp.square(sizes[:, N_PARTIALS:] @ band_moves(decoder.ratio)) @ band_responses + 1e-12
+    return partials + jnp.square(sizes[:, N_PARTIALS:] @ band_moves(ratio)) @ band_responses + 1e-12
 
 
-def _spectrogram_db(heard: np.ndarray) -> np.ndarray:
+def heard_db(heard: np.ndarray) -> np.ndarray:
+    """[time, mel band] of an excerpt."""
     starts = np.round(_TIMES_S * features.RATE).astype(int) - _N_FFT // 2
     frames = heard[starts[:, None] + np.arange(_N_FFT)] * np.hanning(_N_FFT)
     power = np.abs(np.fft.rfft(frames) * (4 / _N_FFT)) ** 2
@@ -169,7 +169,7 @@ def _spectrogram_db(heard: np.ndarray) -> np.ndarray:
 
 @cache
 def _responses() -> tuple[np.ndarray, np.ndarray]:
-    """What `_spectrogram_db` shows of a sine at each whole hertz, and of each noise band."""
+    """What `heard_db` shows of a sine at each whole hertz, and of each noise band."""
     hz = np.arange(features.RATE // 2 + 1)
     bins = np.round(hz / _BIN_HZ).astype(int)[:, None] + np.arange(-4, 5)
     lobes = features.hann_power(bins - hz[:, None] / _BIN_HZ).astype(np.float32)

@@ -59,3 +59,11 @@ def test_the_measures_hear_what_they_should():
     assert compare(sound, RATE, struck(detune=2 ** (2 / 12)), RATE).mel_db > 5
     dull = sound * np.clip(0.1 + (np.arange(len(sound)) - 5000) / 3200, 0, 1)
     assert compare(sound, RATE, dull, RATE).attack_db > 6
+
+
+def test_a_staccato_stays_short_and_a_trimmed_drum_rings_out():
+    staccato = analyse(struck(key_up_s=0.15), RATE)
+    assert staccato.table[np.searchsorted(shape.KNOT_TIMES_S, 1.0)].max() < -60
+    drum = np.random.default_rng(0).normal(size=RATE // 2) * 10 ** (-3 * TIME_S[: RATE // 2])
+    assert not analyse(drum, RATE).table[shape.RELEASE_ROWS].any()
+    assert analyse(drum[: RATE // 5], RATE).table[shape.RELEASE_ROWS][-1].max() < -30

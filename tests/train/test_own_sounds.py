@@ -1,5 +1,7 @@
 """A musician's own folder: long takes, odd files, a run that is stopped, and a second go."""
 
+import itertools
+import os
 import shutil
 import signal
 import subprocess
@@ -7,11 +9,12 @@ import xml.etree.ElementTree
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 import soundfile
 import soxr
 
-from latentd import Instrument
+from latentd import Instrument, UserError
 from latentd.model.library import load_model
 from latentd_train import clips, corpus
 from latentd_train.clips import Cutting, analyse_files
@@ -22,6 +25,12 @@ from tests.support.ears import RATE
 from tests.support.rig import LATENTD, environment, run, wait_until
 
 NAMES = ["C2", "G2", "Dm3", "F3", "Am3", "C4"]
+
+
+def unused_port():
+    """Under the range from which the system hands out ports, so that nothing else takes it meanwhile."""
+    taken = {each.laddr.port for each in psutil.net_connections() if each.laddr}
+    return next(port for port in itertools.count(21_000 + os.getpid() % 8000) if port not in taken)
 
 
 @pytest.fixture(scope="module")
@@ -100,6 +109,38 @@ def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(folder, tmp_path
     assert run(*command, tmp_path / "whole.safetensors").returncode == 0
     assert broken.read_bytes() == (tmp_path / "whole.safetensors").read_bytes()
     assert not Path(f"{broken}.checkpoint").exists()
+
+
+def test_two_hosts_train_the_model_that_one_does(folder, tmp_path):
+    command = ["train", folder, "--steps", 100, "--coordinator", f"127.0.0.1:{unused_port()}", "--hosts", 2]
+    settings = environment() | {"no_proxy": "127.0.0.1", "JAX_PLATFORMS": "cpu"}
+    hosts = [
+        subprocess.Popen(
+            [LATENTD, *map(str, [*command, "--host-index", index, "-o", tmp_path / f"{index}.safetensors"])],
+            env=settings,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+        for index in range(2)
+    ]
+    try:
+        assert all("on 2 CPUs" in host.communicate(timeout=600)[1] for host in hosts)
+    finally:
+        for host in hosts:
+            host.kill()
+    assert [host.returncode for host in hosts] == [0, 0]
+    assert [path.name for path in tmp_path.iterdir()] == ["0.safetensors"]
+    one, two = train_model(folder, Plan(steps=100), print), load_model(tmp_path / "0.safetensors")
+    # Sums in another order round otherwise, and each step lets that grow.
+    first, second = (model.decoder["head"]["kernel"] for model in (one, two))
+    print(np.linalg.norm(first - second) / np.linalg.norm(first))
+    assert np.linalg.norm(first - second) < 0.05 * np.linalg.norm(first)
+    assert two.card.training == pytest.approx(one.card.training, rel=0.02)
+
+
+def test_a_run_that_diverges_stops_and_says_so(folder):
+    with pytest.raises(UserError, match="diverged by step 100"):
+        train_model(folder, Plan(steps=400, beta=np.inf), print)
 
 
 def test_retraining_keeps_sounds_where_the_old_model_has_them(folder, tmp_path):

@@ -41,7 +41,7 @@ def trained(tmp_path_factory):
         blown = tone(note + 7, np.arange(1, 9, 2), np.minimum(TIME_S / 0.05, 1))
         soundfile.write(folder / f"reed/G{octave - 1}.wav", blown, RATE)
     soundfile.write(folder / "reed/breath.wav", np.random.default_rng(0).normal(0, 0.1, RATE), RATE)
-    model = train_model(folder, Plan(steps=600, cutting=Cutting(pitched=True)), said.append)
+    model = train_model(folder, Plan(steps=400, cutting=Cutting(pitched=True)), said.append)
     return Instrument(model), folder, said
 
 

@@ -62,7 +62,7 @@ def test_labels_only_name_regions_and_beta_weighs_the_kl_term(folder, tmp_path):
     for index, path in enumerate(sorted(folder.glob("*.wav"))[:3]):
         shutil.copy(path, tmp_path / "named")
         shutil.copy(path, tmp_path / "plain" / f"{index}.WAV")
-    plan = Plan(dims=3, steps=300, seed=5)
+    plan = Plan(dims=5, steps=300, seed=5)
     named, plain = (train_model(tmp_path / name, plan, print) for name in ("named", "plain"))
     jax.tree.map(
         np.testing.assert_array_equal, (named.decoder, named.pad.points), (plain.decoder, plain.pad.points)

@@ -12,6 +12,7 @@ from latentd.model.features import encoder_features, excerpt, from_onset, level_
 from latentd.model.pitch import Pitch
 from latentd.model.shape import N_BANDS, N_PARTIALS
 from latentd.parameters import MIDDLE_C
+from latentd.synthesis.listener import heard_db
 from latentd_train import harmonics
 from latentd_train.envelopes import track_power
 from latentd_train.harmonics import Partials
@@ -19,10 +20,13 @@ from latentd_train.harmonics import Partials
 _PEAK_WINDOW_S = 0.7  # Resolves partials 4 Hz apart. Closer ones become one partial that beats.
 _PEAK_WINDOW_CENTRES_S = (0.12, 0.3, 0.6, 1.0, 1.5)
 _PEAK_SALIENCE_DB = 12.0  # Above the spectrum around it. Noise alone seldom gets there.
+_DETAILED_SALIENCE_DB = 5.0  # Also takes the resonances in a hammer's thump. It would make a drum ring.
+_TONAL_SHARE = 0.2  # Of the spectrum, in the top bins of its peaks. Pure sines have 0.29.
 _KEY_UP_DROP_DB = 9.0  # Within 0.2 s, and faster than the note was already falling.
+_SHORTEST_HOLD_S = 0.3  # An earlier end belongs to the sound: a staccato, or a gated drum.
 _DAMPER_DB_PER_S = 150.0  # For a clip that was cut off while it still sounded.
 _DIED_AWAY_DB = -50.0
-_ONE_SHOT_S = 2.0  # A note that rings for longer gets a damper, as a keyboard player expects.
+_ONE_SHOT_S, _TRIMMED_DB = 2.0, -20.0
 _PLATEAU_DB, _STEADY_DB_PER_S, _SHORTEST_SUSTAIN_S = -10.0, -1.2, 1.2
 _SUSTAIN_DB_PER_S = 6.0  # The engine plays a rise as level, so the decoder's small errors cannot fade it.
 _SILENT_DB = -120.0
@@ -37,9 +41,12 @@ class Analysis(NamedTuple):
     hz: np.ndarray  # [partial], at most N_PARTIALS
     numbers: np.ndarray  # [partial] which harmonic it is, or 0
     table: np.ndarray  # [N_ROWS, partial + band]; held levels are relative to level_db
+    heard_db: np.ndarray  # [time, mel band] of the recording; empty unless the analysis is detailed
 
 
-def analyse(samples: np.ndarray, sample_rate: int, pitch: Pitch | None = None) -> Analysis:
+def analyse(
+    samples: np.ndarray, sample_rate: int, pitch: Pitch | None = None, detailed: bool = False
+) -> Analysis:
     sound = from_onset(samples).astype(np.float32)
     level = level_db(sound, sample_rate)
     peak = float(np.abs(sound).max())
@@ -49,7 +56,9 @@ def analyse(samples: np.ndarray, sample_rate: int, pitch: Pitch | None = None) -
     key_up_s = _find_key_up(contour_s, contour_db, sustained_s)
     hold_s = key_up_s or len(sound) / sample_rate
     power, bin_hz = _long_spectrum(sound[: round(hold_s * sample_rate)], sample_rate)
-    partials = _find_partials(power, bin_hz)
+    partials = _find_partials(power, bin_hz, _PEAK_SALIENCE_DB)
+    if detailed and partials.strength.sum() > _TONAL_SHARE * power.sum():
+        partials = _find_partials(power, bin_hz, _DETAILED_SALIENCE_DB)
     if pitch:
         partials = harmonics.number_partials(partials, power, bin_hz, pitch)
     hz = harmonics.hz_at_middle_c(partials, pitch) if pitch else partials.hz
@@ -72,14 +81,14 @@ def analyse(samples: np.ndarray, sample_rate: int, pitch: Pitch | None = None) -
     if key_up_s:
         recorded = around_key_up_s[1:] < len(sound) / sample_rate - 0.03
         table[shape.RELEASE_ROWS] = _release(levels[len(held_s) :], recorded)
-    elif contour_db[-1] > _DIED_AWAY_DB or (
-        pitch and contour_s[contour_db > _DIED_AWAY_DB][-1] > _ONE_SHOT_S
-    ):
+    elif not _is_one_shot(contour_s, contour_db, bool(pitch)):
         table[shape.RELEASE_ROWS] = -_DAMPER_DB_PER_S * shape.RELEASE_TIMES_S[:, None]
     if pitch:
         table[:, len(hz) :] = harmonics.bands_at_middle_c(table[:, len(hz) :], pitch)
-    features, note = encoder_features(excerpt(samples, sample_rate)), pitch.note if pitch else float(MIDDLE_C)
-    return Analysis(features, level, peak, hold_s, note, hz, partials.numbers.astype(np.int32), table)
+    heard, note = excerpt(samples, sample_rate), pitch.note if pitch else float(MIDDLE_C)
+    spectrogram = (heard_db(heard) if detailed else np.empty((0, 0))).astype(np.float16)
+    numbers = partials.numbers.astype(np.int32)
+    return Analysis(encoder_features(heard), level, peak, hold_s, note, hz, numbers, table, spectrogram)
 
 
 def with_less_stretch(clip: Analysis, most_cents: float) -> Analysis:
@@ -98,6 +107,13 @@ def _contour(sound: np.ndarray, sample_rate: int) -> tuple[np.ndarray, np.ndarra
     power = np.square(np.pad(sound, (0, -len(sound) % hop))).reshape(-1, hop).mean(axis=1)
     power = scipy.ndimage.gaussian_filter1d(power, 3.0, mode="nearest")
     return (np.arange(len(power)) + 0.5) * hop / sample_rate, 10 * np.log10(power + 1e-14)
+
+
+def _is_one_shot(times_s: np.ndarray, contour_db: np.ndarray, is_note: bool) -> bool:
+    """Whether it is to ring out after the key comes up. Sample packs trim their hits before the very end."""
+    if times_s[contour_db > _DIED_AWAY_DB].max(initial=0) < _ONE_SHOT_S:
+        return contour_db[-1] < _TRIMMED_DB
+    return contour_db[-1] < _DIED_AWAY_DB and not is_note  # A keyboard player expects a damper.
 
 
 def _sustained_until(times_s: np.ndarray, contour_db: np.ndarray) -> float | None:
@@ -145,7 +161,7 @@ def _find_key_up(times_s: np.ndarray, contour_db: np.ndarray, sustained_s: float
     key_up_s = float(times_s[down_3] - min(times_s[down_6] - times_s[down_3], 0.03) - 0.01)
     # A high note drops as suddenly at first, but then rings on.
     rings_on = key_up_s < 1 and contour_db[times_s > key_up_s + 0.6].max(initial=-np.inf) > before - 35
-    return None if rings_on else key_up_s
+    return None if rings_on or key_up_s < _SHORTEST_HOLD_S else key_up_s
 
 
 def _long_spectrum(sound: np.ndarray, sample_rate: int) -> tuple[np.ndarray, float]:
@@ -160,13 +176,13 @@ def _long_spectrum(sound: np.ndarray, sample_rate: int) -> tuple[np.ndarray, flo
     return np.array([0.05, 0.4, 0.25, 0.15, 0.15], np.float32) @ power + 1e-14, sample_rate / n_fft
 
 
-def _find_partials(power: np.ndarray, bin_hz: float) -> Partials:
+def _find_partials(power: np.ndarray, bin_hz: float, salience_db: float) -> Partials:
     """The strongest lasting peaks."""
     spectrum_db = 10 * np.log10(power)
     stride = 4
     ground_db = scipy.ndimage.percentile_filter(spectrum_db[::stride], 30, round(70 / bin_hz / stride))
     ground_db = np.repeat(ground_db, stride)[: len(spectrum_db)]
-    height = np.maximum(ground_db + _PEAK_SALIENCE_DB, shape.FLOOR_DB - 6)
+    height = np.maximum(ground_db + salience_db, shape.FLOOR_DB - 6)
     bins, _ = scipy.signal.find_peaks(spectrum_db, height=height, distance=4 / bin_hz, prominence=3, wlen=65)
     bins = bins[(bins * bin_hz > shape.LOWEST_HZ) & (bins * bin_hz < 20_000)]
     bins = np.sort(bins[np.argsort(-spectrum_db[bins])[:N_PARTIALS]])
@@ -183,7 +199,8 @@ def _tail_slopes(times_s: np.ndarray, levels_db: np.ndarray) -> np.ndarray:
     total_db = 10 * np.log10(np.sum(10 ** (levels_db[late] / 10), axis=1))
     slopes = np.polyfit(times_s[late], np.c_[total_db, levels_db[late]], 1)[0]
     # A slow beat can look like a swell, but nothing outlasts the sound as a whole by much.
-    return np.clip(slopes[1:], -60, np.clip(0.7 * slopes[0], -60, 0))
+    steepest = np.clip(1.5 * slopes[0], -2 * _DAMPER_DB_PER_S, -60)
+    return np.clip(slopes[1:], steepest, np.clip(0.7 * slopes[0], steepest, 0))
 
 
 def _release(levels_db: np.ndarray, recorded: np.ndarray) -> np.ndarray:

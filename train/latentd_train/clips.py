@@ -23,7 +23,16 @@ MAX_SLICED_S = 600
 _CODE = (
     __name__,
     *(f"latentd_train.{name}" for name in ("analysis", "envelopes", "harmonics", "onsets")),
-    *(f"latentd.{name}" for name in ("inputs.audio_file", "model.features", "model.pitch", "model.shape")),
+    *(
+        f"latentd.{name}"
+        for name in (
+            "inputs.audio_file",
+            "model.features",
+            "model.pitch",
+            "model.shape",
+            "synthesis.listener",
+        )
+    ),
 )
 
 
@@ -31,6 +40,7 @@ class Cutting(NamedTuple):
     max_seconds: float = MAX_SECONDS  # Of each sound, from its onset
     slices: bool = False
     pitched: bool = False
+    detailed: bool = False  # For a model with further axes, which can tell one take from another
 
 
 class Clip(NamedTuple):
@@ -80,7 +90,7 @@ def _analyse_file(path: Path, cutting: Cutting, hint: int | None, over_sounds: A
 
     def analyse_one(sound: np.ndarray) -> Analysis | None:
         pitch = find_pitch(sound, rate, hint) if cutting.pitched else None
-        return None if cutting.pitched and not pitch else analyse(sound, rate, pitch)
+        return None if cutting.pitched and not pitch else analyse(sound, rate, pitch, cutting.detailed)
 
     analyses = [each for each in over_sounds(analyse_one, kept) if each]
     if not analyses:

@@ -14,7 +14,7 @@ from latentd.model.file import Model
 from latentd.model.pad_picture import label_places, loudness, region_colours, region_grid
 from latentd_train.metrics import HOP, RANGE_DB, mel_spectrogram_db
 
-_MOST_IN_LEGEND = 96
+_MOST_IN_LEGEND, _MOST_IN_A_COLUMN = 96, 30
 _SIZES = 8, 70  # Of the softest and the loudest clip, in square points
 _PLAIN_TEXT: Any = {"text.parse_math": False, "svg.fonttype": "none"}
 
@@ -22,7 +22,8 @@ _PLAIN_TEXT: Any = {"text.parse_math": False, "svg.fonttype": "none"}
 @matplotlib.rc_context(_PLAIN_TEXT)
 def draw_map(model: Model, raw: bool, file: Path) -> None:
     pad, colours = model.pad, np.array(region_colours(model.pad))
-    figure = Figure((9, 7), layout="constrained")
+    is_crowded = len(pad.regions) > _MOST_IN_A_COLUMN
+    figure = Figure((14, 9) if is_crowded else (9, 7), layout="constrained")
     axes = figure.subplots()
     if raw:
         points = pad.latents[:, :2]
@@ -51,7 +52,13 @@ def draw_map(model: Model, raw: bool, file: Path) -> None:
     entries += [("softest clip", "grey", _SIZES[0]), ("loudest clip", "grey", _SIZES[1])]
     handles = [Line2D([], [], marker="o", ls="", color=colour, ms=size**0.5) for _, colour, size in entries]
     labels = [name for name, _, _ in entries]
-    figure.legend(handles, labels, loc="outside right center", frameon=False, ncols=len(entries) // 30 + 1)
+    figure.legend(
+        handles,
+        labels,
+        loc="outside right center",
+        frameon=False,
+        ncols=len(entries) // _MOST_IN_A_COLUMN + 1,
+    )
     _save(figure, file)
 
 

@@ -16,6 +16,7 @@ from latentd.parameters import MAX_AXES
 from latentd_train import hosts, objective
 from latentd_train.blends import Pins, Sources
 from latentd_train.checkpoint import Checkpoint
+from latentd_train.release_axis import ReleaseAxis
 from latentd_train.slots import Examples
 
 STEPS_PER_CALL = 100
@@ -25,6 +26,7 @@ _BLENDS, _BLEND_WEIGHT = 8, 0.1
 _PINNED_BLENDS, _PINNED_BLEND_WEIGHT = 16, 0.4
 _LEARNING_RATE = 6e-3
 _ENCODER_RATE = 0.01  # Of the decoder's: the layout may settle, but must not run away from the decoder.
+_PLANE_DETAIL = 0.3  # With further axes, they and not the pad are to tell the takes of a sound apart.
 _LAYOUT_STEPS = 1000
 _MAX_BLEND_SOURCES = 512
 
@@ -34,6 +36,7 @@ class Start(NamedTuple):
     pins: Pins | None = None  # If they are to stay there
     frequencies: np.ndarray | None = None  # [MAX_AXES, N_FOURIER] for the decoder, in place of its own
     pitched: bool = False
+    release: ReleaseAxis | None = None
 
 
 def fit(
@@ -54,49 +57,54 @@ def fit(
     }
     if start.frequencies is not None:
         weights["decoder"]["fourier"] = start.frequencies
-    schedule = optax.warmup_cosine_decay_schedule(
-        0, _LEARNING_RATE, n_steps // 30, n_steps, _LEARNING_RATE / 200
-    )
-    optimiser = optax.partition(
-        {
-            "encoder": optax.adam(lambda step: _ENCODER_RATE * schedule(step), b2=0.99),
-            "decoder": optax.adam(schedule, b2=0.99),
-        },
-        {name: name for name in weights},
-    )
+    elif dims > 2:
+        weights["decoder"]["fourier"] = weights["decoder"]["fourier"].at[:2].multiply(_PLANE_DETAIL)
+    aims = objective.Aims(dims, start.pitched, start.release)
 
-    @jax.jit
-    def run(carry: Any, data: Examples, pins: Pins | None, key: jax.Array) -> tuple[Any, objective.Terms]:
+    @hosts.jit_on_every_device
+    def run(
+        carry: Any, key: jax.Array, data: Examples, pins: Pins | None, beta: float, n_steps: int
+    ) -> tuple[Any, objective.Terms]:
         source_key, key = jax.random.split(jax.random.wrap_key_data(key))
         n_clips = len(data.features)
         if pins:
-            draw, blend_weight = partial(pins.draw, data, _PINNED_BLENDS), _PINNED_BLEND_WEIGHT
+            draw, blend_weight = (
+                partial(pins.draw, data, hosts.divisible(_PINNED_BLENDS)),
+                _PINNED_BLEND_WEIGHT,
+            )
         else:
             some = data.take(jax.random.permutation(source_key, n_clips)[:_MAX_BLEND_SOURCES])
-            sources = Sources.of(some, objective.encode(carry[0], dims, some.features)[0])
-            draw, blend_weight = partial(sources.draw, _BLENDS), _BLEND_WEIGHT
+            latents = objective.encode(carry[0], dims, some.features)[0]
+            sources = Sources.of(some, latents[:, :-1] if aims.release else latents)
+            draw, blend_weight = partial(sources.draw, hosts.divisible(_BLENDS)), _BLEND_WEIGHT
 
         def loss(weights: Weights, key: jax.Array) -> tuple[jax.Array, objective.Terms]:
             batch_key, elbo_key, blend_key = jax.random.split(key, 3)
-            picks = hosts.shared_out(jax.random.randint(batch_key, (_BATCH,), 0, n_clips))
+            picks = jax.random.randint(batch_key, (hosts.divisible(_BATCH),), 0, n_clips)
+            picks, noise = hosts.own_part((picks, objective.Noise.draw(len(picks), dims, elbo_key)))
             pinned = jnp.asarray(pins.latents)[picks] if pins else None
-            terms = objective.elbo_terms(weights, dims, data.take(picks), elbo_key, pinned, start.pitched)
-            blend = objective.blend_loss(weights, hosts.shared_out(draw(blend_key)), start.pitched)
-            return terms.reconstruction + beta * terms.kl + blend_weight * blend, terms
+            terms = objective.elbo_terms(weights, aims, data.take(picks), noise, pinned)
+            blend = draw(blend_key)
+            if aims.release:
+                anywhere = jax.random.normal(jax.random.fold_in(blend_key, 1 << 16), blend.log_hold.shape)
+                blend = blend._replace(z=aims.release.moved(blend.z, anywhere))
+            between = objective.blend_loss(weights, aims, hosts.own_part(blend))
+            return terms.reconstruction + beta * terms.kl + blend_weight * between, terms
 
         def step(carry: Any, key: jax.Array) -> tuple[Any, objective.Terms]:
-            gradients, terms = jax.grad(loss, has_aux=True)(carry[0], key)
-            updates, state = optimiser.update(gradients, carry[1])
+            gradients, terms = hosts.mean_of_all(jax.grad(loss, has_aux=True)(carry[0], key))
+            updates, state = _optimiser(n_steps).update(gradients, carry[1])
             return (optax.apply_updates(carry[0], updates), state), terms
 
         carry, terms = jax.lax.scan(step, carry, jax.random.split(key, STEPS_PER_CALL))
-        return hosts.on_every_device((carry, jax.tree.map(jnp.mean, terms)))
+        return carry, jax.tree.map(jnp.mean, terms)
 
-    carry = weights, jax.jit(optimiser.init)(weights)
+    carry = weights, jax.jit(_optimiser(n_steps).init)(weights)
     carry, resumed = hosts.from_first(checkpoint.restore(carry) if checkpoint else (carry, 0))
-    data, pins = hosts.from_first((examples, start.pins))
+    # As arguments, so that another length or β finds the compiled loop in the cache.
+    given = hosts.from_first((examples, start.pins, np.float32(beta), np.int32(n_steps)))
     for done in range(int(resumed) + STEPS_PER_CALL, n_steps + STEPS_PER_CALL, STEPS_PER_CALL):
-        carry, terms = run(carry, data, pins, np.asarray(jax.random.key_data(jax.random.fold_in(key, done))))
+        carry, terms = run(carry, np.asarray(jax.random.key_data(jax.random.fold_in(key, done))), *given)
         terms = jax.device_get(terms)
         if not np.isfinite(terms).all():
             raise UserError(f"training diverged by step {done}; try another --seed or a smaller --beta")
@@ -104,6 +112,16 @@ def fit(
             checkpoint.save_now_and_then(carry, done)
         report(done, terms)
     return jax.device_get(carry[0])
+
+
+def _optimiser(n_steps: int) -> optax.GradientTransformation:
+    schedule = optax.warmup_cosine_decay_schedule(0, _LEARNING_RATE, 1, 30, _LEARNING_RATE / 200)
+
+    def adam(share: float) -> optax.GradientTransformation:
+        return optax.adam(lambda step: share * schedule(30 * step / n_steps), b2=0.99)
+
+    names = {name: name for name in ("encoder", "decoder")}
+    return optax.partition({"encoder": adam(_ENCODER_RATE), "decoder": adam(1)}, names)
 
 
 @jax.jit

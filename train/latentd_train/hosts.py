@@ -1,15 +1,19 @@
 """Spreads training over every device of every host: each holds the weights, and a part of each batch."""
 
 import ipaddress
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 import jax
 import numpy as np
 from jax.experimental import multihost_utils
+from jax.flatten_util import ravel_pytree
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from latentd.errors import UserError
+
+_AXIS = "devices"
 
 
 def join(coordinator: str, n_hosts: int, index: int) -> None:
@@ -18,6 +22,7 @@ def join(coordinator: str, n_hosts: int, index: int) -> None:
     if not (host and port.isdecimal() and 0 < int(port) < 65_536):
         raise UserError(f"--coordinator must be HOST:PORT, as in 192.168.1.5:8900, not {coordinator}")
     local = _is_loopback(host)
+    jax.config.update("jax_enable_preemption_service", False)  # It would swallow SIGTERM.
     jax.distributed.initialize(
         coordinator,
         n_hosts,
@@ -39,18 +44,35 @@ def from_first(tree: Any) -> Any:
     return jax.device_put(tree, NamedSharding(_mesh(), PartitionSpec()))
 
 
-def shared_out(batch: Any) -> Any:
-    """Inside a jitted function, gives each device a part of the first axis. XLA sums the gradients."""
-    return jax.lax.with_sharding_constraint(batch, NamedSharding(_mesh(), PartitionSpec("clips")))
+def jit_on_every_device(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Each runs it on the same arguments. Inside, `own_part` divides work and `mean_of_all` joins it."""
+    everywhere = PartitionSpec()
+    return jax.jit(
+        jax.shard_map(function, mesh=_mesh(), in_specs=everywhere, out_specs=everywhere, check_vma=False)
+    )
 
 
-def on_every_device(tree: Any) -> Any:
-    return jax.lax.with_sharding_constraint(tree, NamedSharding(_mesh(), PartitionSpec()))
+def divisible(count: int) -> int:
+    """Rounded up, so that every device gets as many."""
+    return count + -count % jax.device_count()
+
+
+def own_part(batch: Any) -> Any:
+    """Of the first axis. The whole is drawn on every device, so that their number does not change it."""
+    index = jax.lax.axis_index(_AXIS)
+    return jax.tree.map(lambda array: array.reshape(jax.device_count(), -1, *array.shape[1:])[index], batch)
+
+
+def mean_of_all(tree: Any) -> Any:
+    if jax.device_count() == 1:
+        return tree
+    flat, unflatten = ravel_pytree(tree)  # One exchange a step, and not one for each array
+    return unflatten(jax.lax.pmean(flat, _AXIS))
 
 
 @cache
 def _mesh() -> Mesh:
-    return Mesh(np.array(jax.devices()), ("clips",))
+    return Mesh(np.array(jax.devices()), (_AXIS,))
 
 
 def _is_loopback(host: str) -> bool:

@@ -6,27 +6,30 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
+import scipy.fft
 import scipy.optimize
 import scipy.sparse
-import scipy.spatial
 import sklearn.cluster
-import sklearn.decomposition
 import sklearn.manifold
 import sklearn.neighbors
 import sklearn.preprocessing
 
 from latentd.model.features import BODY
 from latentd.model.pad import Pad
+from latentd.model.shape import HELD_ROWS, KNOT_TIMES_S, N_KNOTS
+from latentd_train.slots import Examples
 
 MAX_UNNAMED_REGIONS = 32
+_GROUP_SIZE = 21
+_AUDIBLE_DB = -62.0
 _SPREAD = 0.6
 _ROUNDING_STEPS = 20
 _WORD = re.compile(r"[^\W\d_]{3,24}")
 
 
-def first_layout(features: np.ndarray, dims: int, seed: int, old_places: np.ndarray | None) -> np.ndarray:
+def first_layout(known: Examples, dims: int, seed: int, old_places: np.ndarray | None) -> np.ndarray:
     """[clip, dims] with similar sounds together. From a random start, a 2-D VAE tears chords apart."""
-    described = describe(features)
+    features, described = known.features, describe(known.features)
     layout = np.zeros((len(features), dims))
     if old_places is not None:
         layout[:, :2] = nearest_even_points(old_places)
@@ -40,14 +43,46 @@ def first_layout(features: np.ndarray, dims: int, seed: int, old_places: np.ndar
     layout[:, :2] = (layout[:, :2] - layout[:, :2].mean(axis=0)) / layout[:, :2].std(axis=0)
     # t-SNE packs takes of one sound too tightly for the decoder to tell apart.
     layout[:, :2] += _SPREAD * (3.5 * (_spread_evenly(layout[:, :2], described) - 0.5) - layout[:, :2])
-    if (n_more := min(dims, len(features)) - 2) > 0:
-        # The other axes start with what the place on the pad leaves unexplained.
-        _, near = scipy.spatial.KDTree(layout).query(layout, min(20, len(features)))
-        unexplained = features - features[near].mean(axis=1)
-        layout[:, 2 : 2 + n_more] = sklearn.decomposition.PCA(n_more, random_state=seed).fit_transform(
-            unexplained
-        )
+    if dims > 2:
+        layout[:, 2:] = _further_axes(known, described, layout[:, :2], dims - 2, seed)
     return ((layout - layout.mean(axis=0)) / (layout.std(axis=0) + 1e-9)).astype(np.float32)
+
+
+def _further_axes(
+    known: Examples, described: np.ndarray, plane: np.ndarray, count: int, seed: int
+) -> np.ndarray:
+    """What the place on the pad leaves unexplained, within each group of similar sounds.
+
+    Two chords vary in different partials, so principal axes of the whole set would each serve only a few.
+    """
+    axes, n_groups = np.zeros((len(plane), count)), max(len(plane) // _GROUP_SIZE, 1)
+    n_groups = min(n_groups, len(np.unique(described, axis=0)))
+    groups = sklearn.cluster.KMeans(n_groups, n_init=8, random_state=seed).fit_predict(described)
+    for group in np.unique(groups):
+        own = np.flatnonzero(groups == group)
+        heard, traits = _as_heard(known.take(own))
+        placed = np.c_[np.ones(len(own)), plane[own]][:, : 3 if len(own) > count + 2 else 1]
+        unexplained = np.eye(len(own)) - placed @ np.linalg.pinv(placed)
+        variances, scores = np.linalg.eigh(unexplained @ (heard @ heard.T) @ unexplained)
+        scores = (scores * np.maximum(variances, 0) ** 0.25)[:, ::-1][:, :count]
+        # Turned to agree with the same plain traits, an axis means much the same in every group.
+        traits = sklearn.preprocessing.normalize(unexplained @ traits, axis=0) @ np.eye(
+            traits.shape[1], count
+        )
+        left, _, right = np.linalg.svd(scores.T @ traits, full_matrices=False)
+        axes[own] = scores @ left @ right / (scores.std() + 1e-9)
+    return axes
+
+
+def _as_heard(clips: Examples) -> tuple[np.ndarray, np.ndarray]:
+    """[clip, cell] the levels that can be heard; and [clip, trait] their broad shape in time and pitch."""
+    slots, places = np.unique(clips.columns, return_inverse=True)
+    levels = np.zeros((len(places), len(slots), N_KNOTS), np.float32)
+    audible = np.maximum(clips.tables[:, HELD_ROWS] - _AUDIBLE_DB, 0).swapaxes(1, 2)
+    levels[np.arange(len(places))[:, None], places] = audible * (clips.columns >= 0)[..., None]
+    levels = (levels - levels.mean(axis=0)) * np.sqrt(np.gradient(KNOT_TIMES_S) / 0.07)
+    traits = scipy.fft.dctn(levels, axes=(1, 2))[:, :8, :2].reshape(len(places), -1)
+    return levels.reshape(len(places), -1), traits
 
 
 def make_pad(

@@ -1,4 +1,4 @@
-"""How close a sound is to a reference. The definitions are in docs/measurements.md."""
+"""How close a sound is to a reference. The definitions are in docs/training.md."""
 
 from typing import NamedTuple
 

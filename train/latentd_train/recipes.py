@@ -31,8 +31,8 @@ _HARMONY_PAD = [
 ]
 _REGISTERS = ("@2", "@3", "@4")
 _DYNAMICS = {"pp": 44, "p": 62, "mf": 84, "f": 108}
-# Seconds from one note to the next, and until the keys come up
-_ARTICULATIONS = {"staccato": (0.0, 0.14), "held": (0.0, 3.0), "rolled": (0.05, 3.0)}
+# Seconds that the sound takes to fade in, and until the keys come up
+_ARTICULATIONS = {"staccato": (0.0, 0.18), "held": (0.0, 3.0), "swell": (0.35, 3.0)}
 
 # The General MIDI program, from 0, and the keys on which its samples still sound like the instrument
 _TIMBRES = (
@@ -51,7 +51,7 @@ _TIMBRES = (
         "strings": (48, 28, 96),
     },
     {
-        "vibraphone": (11, 44, 96),
+        "celesta": (8, 56, 100),
         "marimba": (12, 36, 84),
         "harp": (46, 28, 96),
         "nylon-guitar": (24, 36, 84),
@@ -74,6 +74,7 @@ class Clip(NamedTuple):
     notes: list[Note]
     program: int = 0
     seconds: float = 4.0
+    swell_s: float = 0.0
 
 
 class Recipe(NamedTuple):
@@ -111,12 +112,14 @@ def harmony(n_takes: int | None, seed: int) -> Recipe:
         for name, register, dynamic, manner in itertools.product(
             itertools.chain(*_HARMONY_PAD), *axes.values()
         ):
-            apart_s, up_s = _ARTICULATIONS[manner]
+            swell_s, up_s = _ARTICULATIONS[manner]
             notes = [
-                Note(key, _DYNAMICS[dynamic] + velocity_change, place * apart_s, up_s)
-                for place, key in enumerate(readings_of(name + register)[0].keys)
+                Note(key, _DYNAMICS[dynamic] + velocity_change, 0, up_s)
+                for key in readings_of(name + register)[0].keys
             ]
-            clips.append(Clip(f"{name}{register}_{dynamic}_{manner}_{take}.flac", notes, seconds=up_s + 1))
+            clips.append(
+                Clip(f"{name}{register}_{dynamic}_{manner}_{take}.flac", notes, 0, up_s + 1, swell_s)
+            )
     return Recipe(clips, Source(credit=_STEINWAY, licence="MIT", pad=_HARMONY_PAD, axes=axes))
 
 

@@ -21,19 +21,20 @@ from latentd_train.corpus import SOURCE_FILE
 from latentd_train.recipes import Clip, Note, Recipe
 
 SAMPLE_RATE = 48_000
-DEFAULT_SOUNDFONT = Path("/usr/share/sounds/sf2/MuseScore_General_Full.sf2")
+STEINWAY = Path("/usr/share/sounds/sf2/MuseScore_General_Full.sf2")
 _SPARE_S = 1  # Keeps one clip's tail out of the next.
 _CLIPS_A_RUN = 45
 _TICKS_PER_S = 10_000
+_EXPRESSION = 11
 _LOUDNESS_DB, _LOUDNESS_WINDOW_S = -26.0, 0.4  # The window of EBU R 128's momentary loudness
 
 
 def render_dataset(recipe: Recipe, soundfont: Path | None, folder: Path) -> None:
     if not shutil.which("fluidsynth"):
         raise UserError("FluidSynth is not installed (on Debian: apt install fluidsynth)")
-    if not soundfont and not DEFAULT_SOUNDFONT.exists():
+    if not soundfont and not STEINWAY.exists():
         raise UserError("pass --soundfont, or install Debian's musescore-general-soundfont-lossless")
-    clips, source, font = recipe.clips, recipe.source, soundfont or DEFAULT_SOUNDFONT
+    clips, source, font = recipe.clips, recipe.source, soundfont or STEINWAY
     tuning = {} if recipe.pitched else _measure_tuning(clips, font)
     runs = [clips[start : start + _CLIPS_A_RUN] for start in range(0, len(clips), _CLIPS_A_RUN)]
     for run in track(runs, len(runs), "Rendering"):
@@ -123,6 +124,9 @@ def _as_midi(clips: Sequence[Clip], tuning: dict[int, float]) -> mido.MidiFile:
                 (start_s + up_s, message("note_off", note=key)),
                 (start_s + clip.seconds + _SPARE_S / 2, message("control_change", control=120)),
             ]
+            for value in range(1, 128, 2) if clip.swell_s else [127]:
+                at_s = start_s - 0.005 + clip.swell_s * value / 127
+                timed.append((at_s, message("control_change", control=_EXPRESSION, value=value)))
     messages, tick = mido.MidiTrack([mido.MetaMessage("set_tempo", tempo=1_000_000)]), 0
     for time_s, each in sorted(timed, key=lambda pair: pair[0]):
         messages.append(each.copy(time=round(time_s * _TICKS_PER_S) - tick))

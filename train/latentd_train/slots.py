@@ -23,10 +23,13 @@ class Examples(NamedTuple):
     hold_s: np.ndarray
     columns: np.ndarray  # [clip, N_PARTIALS + N_BANDS] slots, then bands; -1 where unused
     peaks_db: np.ndarray  # [clip, N_PARTIALS + N_BANDS]
-    tables: np.ndarray  # [clip, N_ROWS, N_PARTIALS + N_BANDS]
+    tables: np.ndarray  # [clip, N_ROWS, N_PARTIALS + N_BANDS]; float16 until taken, to halve their memory
+    hz: np.ndarray  # [clip, N_PARTIALS]
+    heard_db: np.ndarray  # [clip, time, mel band], if the analyses have it
 
     def take(self, clips: Any) -> "Examples":
-        return Examples(*(array[clips] for array in self))
+        taken = Examples(*(array[clips] for array in self))
+        return taken._replace(tables=taken.tables.astype(np.float32))
 
 
 def choose_slots(clips: Sequence[Analysis]) -> np.ndarray:
@@ -57,7 +60,8 @@ def choose_slots(clips: Sequence[Analysis]) -> np.ndarray:
 def make_examples(clips: Sequence[Analysis], slot_hz: np.ndarray) -> Examples:
     columns = np.full((len(clips), N_PARTIALS + N_BANDS), -1, np.int32)
     columns[:, N_PARTIALS:] = N_SLOTS + np.arange(N_BANDS)
-    tables = np.zeros((len(clips), shape.N_ROWS, N_PARTIALS + N_BANDS), np.float32)
+    tables = np.zeros((len(clips), shape.N_ROWS, N_PARTIALS + N_BANDS), np.float16)
+    peaks_db = np.full(columns.shape, shape.FLOOR_DB, np.float32)
     n_harmonics, corner_hz = _axis_for(clips)
     places = np.log(slot_hz[n_harmonics:].astype(np.float64) + corner_hz)
     borders = (places[1:] + places[:-1]) / 2
@@ -67,13 +71,18 @@ def make_examples(clips: Sequence[Analysis], slot_hz: np.ndarray) -> Examples:
         columns[index, : len(slots)] = slots
         tables[index, :, : len(slots)] = table
         tables[index, :, N_PARTIALS:] = clip.table[:, len(clip.hz) :]
+        used = columns[index] >= 0
+        peaks_db[index, used] = _peaks_db(tables[index][:, used].astype(np.float32))
     return Examples(
         features=np.stack([clip.features for clip in clips]),
         level_db=np.array([clip.level_db for clip in clips], np.float32),
         hold_s=np.array([clip.hold_s for clip in clips], np.float32),
         columns=columns,
-        peaks_db=np.where(columns >= 0, _peaks_db(tables), shape.FLOOR_DB).astype(np.float32),
+        peaks_db=peaks_db,
         tables=tables,
+        hz=slot_hz[columns[:, :N_PARTIALS]]
+        * np.exp2(tables[:, shape.CENTS_ROW, :N_PARTIALS] / np.float32(1200)),
+        heard_db=np.stack([clip.heard_db for clip in clips]),
     )
 
 

@@ -21,6 +21,7 @@ from latentd_train.checkpoint import Checkpoint
 from latentd_train.clips import Clip, Cutting, analyse_files
 from latentd_train.evaluation import score_each, summarise
 from latentd_train.fit import Start, fit
+from latentd_train.release_axis import ReleaseAxis
 from latentd_train.slots import Examples, choose_slots, make_examples
 from latentd_train.timbres import pin_by_timbre
 
@@ -47,7 +48,8 @@ def train_model(folder: Path, plan: Plan, say: Callable[[str], None]) -> Model:
     # Every slice, every note and every named combination is one of a kind.
     has_twins = not (plan.cutting.slices or pitched or source.pad)
     held_out = corpus.hold_out(paths, plan.held_out, plan.seed) if has_twins else set()
-    clips = analyse_files([path for path in paths if path not in held_out], plan.cutting, say)
+    cutting = plan.cutting._replace(detailed=dims > 2 and not (pitched or source.pad))
+    clips = analyse_files([path for path in paths if path not in held_out], cutting, say)
     if len(clips) < 2:
         raise UserError(f"training needs at least 2 sounds, and {folder} has {len(clips)}; try --slice")
     clips = [clips[index] for index in np.random.default_rng(plan.seed).permutation(len(clips))]
@@ -57,7 +59,7 @@ def train_model(folder: Path, plan: Plan, say: Callable[[str], None]) -> Model:
     slot_hz = choose_slots(analyses)
     examples = make_examples(analyses, slot_hz)
     known = examples.features[:MAX_KNOWN_SOUNDS]
-    steps = plan.steps or min(2000 + (100 if pitched else 36) * len(clips), 16_000)
+    steps = plan.steps or min(2000 + (80 if pitched else 36) * len(clips), 16_000)
     devices = jax.default_backend().upper()
     devices = f"the {devices}" if jax.device_count() == 1 else f"{jax.device_count()} {devices}s"
     say(f"Training on {len(clips)} clips, with {len(held_out)} held out: {steps} steps on {devices}")
@@ -73,7 +75,7 @@ def train_model(folder: Path, plan: Plan, say: Callable[[str], None]) -> Model:
     if pinned:
         start = pins.start_from(pinned, notes, plan.seed)
     else:
-        start = Start(layout.first_layout(known, dims, plan.seed, old_places))
+        start = _free_start(examples.take(slice(len(known))), dims, plan.seed, old_places)
     inputs = examples, old_places, start.pins, dims, plan.beta, steps, plan.seed
     checkpoint = Checkpoint(plan.checkpoint, plan.resume, inputs) if plan.checkpoint else None
     weights, terms = _fit_with_progress(examples, start, plan, steps, checkpoint)
@@ -123,6 +125,13 @@ def _count_axes(source: corpus.Source, plan: Plan) -> int:
     if dims > (most := MAX_AXES - plan.cutting.pitched):
         raise UserError(f"this model can have at most {most} axes, not {dims}")
     return dims
+
+
+def _free_start(known: Examples, dims: int, seed: int, old_places: np.ndarray | None) -> Start:
+    if not (release := ReleaseAxis.for_clips(known, dims)):
+        return Start(layout.first_layout(known, dims, seed, old_places))
+    places = layout.first_layout(known, dims - 1, seed, old_places)
+    return Start(np.c_[places, release.place_of(np.log(known.hold_s))], release=release)
 
 
 def _timbres(clips: Sequence[Clip], folder: Path) -> list[str | None]:
