@@ -15,7 +15,7 @@ from latentd.model.shape import N_BANDS, N_PARTIALS, N_SLOTS
 _SILENT_DB = -200.0
 _LOUDEST_DB = 6.0  # No trained model comes near it; it bounds what a broken one can do.
 _FIRST_TOUCH_DB = 0.5
-_LEAST_ONWARD = 0.2  # Of the whole release's fall, in each further stretch as long as its last
+_LEAST_LAST_FALL = 0.15  # Of the whole sound's
 _FORCED_FADE_AFTER_S, _FORCED_FADE_DB_PER_S = 8.0, 30.0  # So that every released note ends.
 
 
@@ -35,7 +35,15 @@ def decode(decoder: Weights, slot_hz: jax.Array, z: jax.Array) -> Sound:
     used = jnp.concatenate([slots < N_SLOTS, np.ones(N_BANDS, bool)])
     peaks_db = jnp.take(outline.peaks_db, columns, mode="clip") + outline.level_db
     hz = jnp.take(slot_hz, slots, mode="clip") * jnp.exp2(table[shape.CENTS_ROW, :N_PARTIALS] / 1200)
+    table = _with_lasting_fall(table, used * 10 ** (jnp.minimum(peaks_db, _LOUDEST_DB) / 20))
     return Sound(slots, hz, jnp.where(used, peaks_db, _SILENT_DB), table, outline.hold_s)
+
+
+def _with_lasting_fall(table: jax.Array, sizes: jax.Array) -> jax.Array:
+    """A release's last fall goes on for ever. A partial whose own has levelled out would hang on alone."""
+    last = shape.RELEASE_ROWS.stop - 1
+    whole_db = table[last] @ sizes / (sizes @ np.ones(len(sizes), np.float32) + 1e-20)
+    return table.at[last].min(jnp.minimum(table[last - 1], 0) + _LEAST_LAST_FALL * whole_db)
 
 
 def loudest_slots(peaks_db: jax.Array) -> jax.Array:
@@ -87,9 +95,8 @@ def levels_db(peaks_db: jax.Array, row: Callable[[jax.Array | int], jax.Array], 
     tail = jnp.minimum(row(shape.TAIL_ROW), 0) * at.tail_s
     before = row(shape.RELEASE_ROWS.start + at.release_knot - 1) * (at.release_knot > 0)
     change = row(shape.RELEASE_ROWS.start + at.release_knot) - before
-    # The last fall goes on for ever. Where it has levelled out, what was damped at all still dies away.
-    onward = jnp.minimum(jnp.minimum(change, _LEAST_ONWARD * (before + change)), 0)
-    release = before + change * jnp.minimum(at.release_past, 1) + onward * jnp.maximum(at.release_past - 1, 0)
+    # The last fall goes on for ever, and a last rise does not.
+    release = before + jnp.minimum(change * at.release_past, change * jnp.minimum(at.release_past, 1))
     release = jnp.minimum(release - at.first_touch_db, 0)
     return jnp.minimum(peaks_db + held + tail + release + at.forced_db, _LOUDEST_DB)
 

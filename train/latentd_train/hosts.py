@@ -59,8 +59,8 @@ def divisible(count: int) -> int:
 
 def own_part(batch: Any) -> Any:
     """Of the first axis. The whole is drawn on every device, so that their number does not change it."""
-    index = jax.lax.axis_index(_AXIS)
-    return jax.tree.map(lambda array: array.reshape(jax.device_count(), -1, *array.shape[1:])[index], batch)
+    index, count = jax.lax.axis_index(_AXIS), jax.device_count()
+    return jax.tree.map(lambda each: each.reshape(count, len(each) // count, *each.shape[1:])[index], batch)
 
 
 def mean_of_all(tree: Any) -> Any:
