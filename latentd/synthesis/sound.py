@@ -14,6 +14,10 @@ from latentd.model.shape import N_BANDS, N_PARTIALS, N_SLOTS
 
 _SILENT_DB = -200.0
 _LOUDEST_DB = 6.0  # No trained model comes near it; it bounds what a broken one can do.
+_CEILINGS_DB = np.full((shape.N_ROWS, 1), np.inf, np.float32)
+_CEILINGS_DB[shape.HELD_ROWS, 0] = np.interp(
+    shape.KNOT_TIMES_S, (0.02, 0.15), (20, 7)
+)  # Over a column's peak
 _FIRST_TOUCH_DB = 0.5
 _LEAST_LAST_FALL = 0.15  # Of the whole sound's
 _FORCED_FADE_AFTER_S, _FORCED_FADE_DB_PER_S = 8.0, 30.0  # So that every released note ends.
@@ -35,6 +39,8 @@ def decode(decoder: Weights, slot_hz: jax.Array, z: jax.Array) -> Sound:
     used = jnp.concatenate([slots < N_SLOTS, np.ones(N_BANDS, bool)])
     peaks_db = jnp.take(outline.peaks_db, columns, mode="clip") + outline.level_db
     hz = jnp.take(slot_hz, slots, mode="clip") * jnp.exp2(table[shape.CENTS_ROW, :N_PARTIALS] / 1200)
+    # Between known sounds, a weak slot may get an envelope that was never trained, far above its peak.
+    table = jnp.minimum(table, _CEILINGS_DB)
     table = _with_lasting_fall(table, used * 10 ** (jnp.minimum(peaks_db, _LOUDEST_DB) / 20))
     return Sound(slots, hz, jnp.where(used, peaks_db, _SILENT_DB), table, outline.hold_s)
 

@@ -133,8 +133,7 @@ def test_two_hosts_train_the_model_that_one_does(folder, tmp_path):
     one, two = train_model(folder, Plan(steps=100), print), load_model(tmp_path / "0.safetensors")
     # Sums in another order round otherwise, and each step lets that grow.
     first, second = (model.decoder["head"]["kernel"] for model in (one, two))
-    print(np.linalg.norm(first - second) / np.linalg.norm(first))
-    assert np.linalg.norm(first - second) < 0.05 * np.linalg.norm(first)
+    assert np.linalg.norm(first - second) < 0.02 * np.linalg.norm(first)
     assert two.card.training == pytest.approx(one.card.training, rel=0.02)
 
 

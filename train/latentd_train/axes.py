@@ -9,6 +9,8 @@ from latentd.synthesis.listener import RANGE_DB, spectrograms_db
 from latentd_train.layout import axis_spans_of
 
 _N_PROBES = 48
+_N_FRAMES = 44  # 2.8 s. When the key comes up is for the player to say.
+_TAPER, _LEAST_TAPER = 0.87, 0.3  # Of each axis's travel, against the one before
 
 
 def with_ordered_axes(model: Model) -> Model:
@@ -20,17 +22,23 @@ def with_ordered_axes(model: Model) -> Model:
     changes = _changes_db(white)
     turned = _with_basis(white, np.linalg.eigh(changes @ changes.T)[1])
     order = np.argsort(-np.abs(_changes_db(turned)).mean(axis=1))
-    return _with_basis(turned, np.eye(len(order))[:, order])
+    ordered = _with_basis(turned, np.eye(len(order))[:, order])
+    # Axes that change the sound about equally would be in another order elsewhere on the pad.
+    taper = np.r_[1, 1, _TAPER ** np.arange(len(order))].clip(_LEAST_TAPER).astype(np.float32)
+    pad = dataclasses.replace(ordered.pad, axis_spans=ordered.pad.axis_spans * taper)
+    return dataclasses.replace(ordered, pad=pad)
 
 
 def _changes_db(model: Model) -> np.ndarray:
-    """[axis, cell] of the spectrograms of known sounds, from one end of each further axis to the other."""
-    probes, changes = model.pad.latents[:_N_PROBES], []
-    floors_db = spectrograms_db(model, probes).max(axis=(1, 2), keepdims=True) - RANGE_DB
-    for reach in np.diag(model.pad.axis_spans / 2)[2:]:
-        low, high = (np.maximum(spectrograms_db(model, probes + side), floors_db) for side in (-reach, reach))
-        changes.append((high - low).ravel())
-    return np.array(changes)
+    """[axis, cell] of known sounds' spectrograms at equal level, from end to end of each further axis."""
+
+    def heard_db(latents: np.ndarray) -> np.ndarray:
+        cells_db = spectrograms_db(model, latents)[:, :_N_FRAMES]
+        cells_db = cells_db - 10 * np.log10(np.sum(10 ** (cells_db / 10), axis=(1, 2), keepdims=True))
+        return np.maximum(cells_db, cells_db.max(axis=(1, 2), keepdims=True) - RANGE_DB).ravel()
+
+    probes, reaches = model.pad.latents[:_N_PROBES], np.diag(model.pad.axis_spans / 2)[2:]
+    return np.array([heard_db(probes + reach) - heard_db(probes - reach) for reach in reaches])
 
 
 def _with_basis(model: Model, basis: np.ndarray) -> Model:
