@@ -145,12 +145,14 @@ def test_given_voices_are_kept_and_their_parallels_reported(chorale):
 def test_a_track_can_be_any_voice(chorale):
     bass = tunes.in_turn([(48, 1), (53, 1), (50, 1), (55, 1), (48, 4)])
     tunes.write_song("a.mid", bass, ODE, names=("Cello", "Flute"))
-    assert "kept track 2 as the soprano, of 1 Cello, 2 Flute" in chorale("harmonize a.mid -o b.mid")
+    assert "kept track 2 as the soprano; --track and --voice choose among 1 'Cello'" in chorale(
+        "harmonize a.mid -o b.mid"
+    )
     chorale("harmonize a.mid -o c.mid --track 1 --voice bass")
     tracks = tunes.read_song("c.mid")
     assert tracks[3] == bass
     check_setting(tracks, 0, written=(0, 1, 2))
-    assert "it has 1 Cello, 2 Flute" in chorale("harmonize a.mid -o d.mid --track 3", status=2)
+    assert "it has 1 'Cello', 2 'Flute'" in chorale("harmonize a.mid -o d.mid --track 3", status=2)
 
 
 def test_only_the_masked_stretch_of_a_text_is_rewritten(chorale):

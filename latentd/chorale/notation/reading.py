@@ -113,7 +113,9 @@ def _choose(
     remarks: list[str],
 ) -> dict[int, Part]:
     numbers = [number for number, part in enumerate(parts, 1) if _has_notes(part)]
-    listing = ", ".join(f"{number} {parts[number - 1].name[:24]}".strip() for number in numbers[:16])
+    listing = ", ".join(
+        f"{number} {parts[number - 1].name[:24]!r}".removesuffix(" ''") for number in numbers[:16]
+    )
     if missing := [number for number in tracks if number not in numbers]:
         raise UserError(f"{path} has no notes in --track {missing[0]}; it has {listing}")
     if len(set(voices)) < len(voices) or (tracks and len(tracks) != (len(voices) or 1)):
@@ -137,7 +139,7 @@ def _choose(
     if len(sounding) > 1:
         number = next(number for number in numbers if parts[number - 1] is melody)
         remarks.append(
-            f"kept track {number} as the {VOICES[voice]}, of {listing}; choose with --track and --voice"
+            f"kept track {number} as the {VOICES[voice]}; --track and --voice choose among {listing}"
         )
     return {voice: melody}
 
