@@ -10,7 +10,7 @@ OTHERS = ["soak", "whole_set", "fidelity", "instruments", "paper", "chorale_file
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=QUICK, help=", ".join(QUICK + OTHERS))
-    parser.add_argument("--data", type=Path, help="the paper's recordings, for fidelity")
+    parser.add_argument("--data", type=Path, help="for fidelity: the paper's recordings, or notes")
     parser.add_argument("--minutes", type=float, default=30, help="for soak; whole_set takes a third")
     parser.add_argument("--picture", type=Path, help="gets whole_set's spectrogram")
     options = parser.parse_args()

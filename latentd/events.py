@@ -19,7 +19,7 @@ class Kind(IntEnum):
     TOUCH = 0  # values: axes from the first. After a pause it counts as a new tap.
     TURN = 1  # values: axes, UNCHANGED for those that stay. A knob never taps.
     LATENT = 2  # values: raw z
-    REGION = 3  # number: a region of the model
+    REGION = 3  # number: a region of the model; values: any axes after the second
     STRIKE = 4  # values: velocity from 0 to 1; 0 releases
     NOTE = 5  # number: the key; values: velocity from 0 to 1; 0 releases
     BEND = 6  # values: semitones

@@ -62,7 +62,7 @@ class Performer:
                 cursor.go_to_latent(pad, values)
                 self._moved(frame, cursor.touch(frame), number == QUIETLY)
             case Kind.REGION if number < len(pad.regions):
-                self.go_to(frame, pad.centre_of(number), tap=True)
+                self.go_to(frame, (*pad.centre_of(number), *values), tap=True)
             case Kind.STRIKE if values[0] > 0:
                 self._strike(frame, 0, values[0])
             case Kind.STRIKE:

@@ -10,7 +10,7 @@ from latentd import events
 from latentd.errors import UserError
 from latentd.events import Action, Command, Event, Kind
 from latentd.mapping.bindings import Binding
-from latentd.mapping.targets import COMMANDS
+from latentd.mapping.targets import COMMANDS, to_chord
 from latentd.model.pad import CENTRE, Pad
 from latentd.parameters import MAX_AXES, PARAMETERS, SPARE_KNOBS, Parameter
 
@@ -88,7 +88,7 @@ class Knob:
             return [Command(name, str(value))]
         if name == "chord":
             with contextlib.suppress(UserError):  # Another model is playing.
-                return [Event(Kind.REGION, number=self._stage.pad.find_region(str(value)))]
+                return [to_chord(self._stage.pad, str(value))]
         if name == "region":
             return [Event(Kind.REGION, number=number - 1)]
         return [Event(Kind.PANIC)] if name == "panic" else []

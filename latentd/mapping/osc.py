@@ -14,7 +14,7 @@ from latentd.mapping import osc_patterns
 from latentd.mapping.addresses import PREFIX, addresses
 from latentd.mapping.bindings import Binding
 from latentd.mapping.knob import Knob, Stage
-from latentd.mapping.targets import COMMANDS
+from latentd.mapping.targets import COMMANDS, to_chord
 from latentd.parameters import DEFAULT_VELOCITY, MAX_AXES, MAX_FINGERS, PARAMETERS, Parameter
 
 _PAD = re.compile(r".*/xy\d*")
@@ -48,7 +48,7 @@ class OscMapping:
         self._own: dict[str, Route] = {
             "tap": lambda values: [self._pad(values)[0]._replace(number=TAP)],
             "z": lambda values: [Event(Kind.LATENT, _numbers(values, 1, MAX_AXES, "1 to 16 numbers"))],
-            "chord": lambda values: [Event(Kind.REGION, number=stage.pad.find_region(_name(values)))],
+            "chord": lambda values: [to_chord(stage.pad, _name(values))],
             "region": lambda values: [],  # Feedback that a patch has sent straight back
             "strike": self._strike,
             "note": self._note,

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from latentd.errors import UserError, suggest
+from latentd.events import Event, Kind
 from latentd.model.pad import Pad
 from latentd.parameters import MAX_AXES, PARAMETERS, Parameter
 
@@ -56,6 +57,10 @@ class Target(NamedTuple):
             value = parameter.choices[int(value)] if parameter.choices else f"{value:g}"
         words = " ".join(str(each) for each in (self.name, self.number, value) if each)
         return next((alias for alias, meaning in _ALIASES.items() if meaning == words), words)
+
+
+def to_chord(pad: Pad, name: str) -> Event:
+    return Event(Kind.REGION, pad.register_of(name), pad.find_region(name))
 
 
 def parse_target(text: str) -> Target:

@@ -107,7 +107,7 @@ def read_model(path: Path) -> Model:
             f"{path} is damaged or is not a latentd model ({reason}); copy it again or retrain it"
         ) from error
     tree = nest(arrays)
-    pad = Pad(**tree["pad"], regions=card.regions, octaves=card.octaves)
+    pad = Pad(**tree["pad"], regions=card.regions, octaves=card.octaves, axis_names=card.axes)
     return Model(
         path.stem, card, tree["encoder"], tree["decoder"], tree["slot_hz"], pad, tree.get("stand_ins", {})
     )

@@ -28,6 +28,7 @@ class Pad:
     axis_spans: np.ndarray  # [dims] the change in z over the whole travel of each axis after the second
     regions: tuple[str, ...]
     octaves: tuple[int, ...] = ()  # At even steps along the third axis, if that is the register
+    axis_names: tuple[str, ...] = ()  # From the third on
 
     @property
     def dims(self) -> int:
@@ -51,7 +52,7 @@ class Pad:
         if self.dims > 2:
             z[2:] += (np.asarray(position[2:]) - CENTRE) * self.axis_spans[2:]
         if self.octaves:  # Between two octaves both sound, and only one is a known sound.
-            z[2] += snap * (self._register(self._octave_at(position)) - position[2]) * self.axis_spans[2]
+            z[2] += snap * (self._register(self.octave_at(position)) - position[2]) * self.axis_spans[2]
         return z, int(self.labels[nearest])
 
     def place(self, z: np.ndarray) -> tuple[np.ndarray, int]:
@@ -74,26 +75,30 @@ class Pad:
             octaves = self._by_chord.get((wanted.root, wanted.intervals), {})
             if wanted.octave is None and octaves:
                 return octaves[min(octaves, key=lambda octave: (abs(octave - MIDDLE_OCTAVE), octave))]
+            if octaves and self.octaves:
+                if wanted.octave in self.octaves:
+                    return next(iter(octaves.values()))
+                known = ", ".join(f"@{each}" for each in self.octaves)
+                raise UserError(f"this model has no chord {name[:40]!r}; its octaves are {known}")
             if wanted.octave in octaves:
                 return octaves[wanted.octave]
         raise UserError(f"this model has no region {name[:40]!r}; {suggest(name, self.regions)}")
 
     def position_of(self, name: str) -> tuple[float, ...]:
         """The middle of a region, and the register too if the model has that axis and the name an octave."""
-        chord, at, octave = name.rpartition("@")
-        if not (at and self.octaves):
-            return self.centre_of(self.find_region(name))
-        if octave.strip() not in map(str, self.octaves):
-            octaves = ", ".join(f"@{each}" for each in self.octaves)
-            raise UserError(f"this model has no chord {name[:40]!r}; its octaves are {octaves}")
-        return *self.centre_of(self.find_region(chord)), self._register(int(octave))
+        return *self.centre_of(self.find_region(name)), *self.register_of(name)
+
+    def register_of(self, name: str) -> tuple[float, ...]:
+        """The place on the third axis that a chord's name asks for, if any."""
+        octave = next((each.octave for each in readings_of(name) if self.octaves), None)
+        return (self._register(octave),) if octave is not None and octave in self.octaves else ()
 
     def keys_at(self, region: int, position: Sequence[float]) -> tuple[int, ...]:
         """The region's MIDI notes, in the octave that sounds at a position."""
         if not self.octaves:
             return self.region_keys[region]
         return tuple(
-            key + 12 * (self._octave_at(position) - MIDDLE_OCTAVE) for key in self.region_keys[region]
+            key + 12 * (self.octave_at(position) - MIDDLE_OCTAVE) for key in self.region_keys[region]
         )
 
     def centre_of(self, region: int) -> tuple[float, float]:
@@ -120,7 +125,7 @@ class Pad:
         margin = _LATENT_MARGIN + np.where(np.arange(self.dims) < 2, 0, self.axis_spans / 2)
         return np.stack([self.latents.min(axis=0) - margin, self.latents.max(axis=0) + margin])
 
-    def _octave_at(self, position: Sequence[float]) -> int:
+    def octave_at(self, position: Sequence[float]) -> int:
         return self.octaves[round(position[2] * (len(self.octaves) - 1))]
 
     def _register(self, octave: int) -> float:

@@ -34,6 +34,7 @@ class Control(NamedTuple):
     choices: tuple[str, ...] = ()
     whole: bool = False
     curve: float = 1
+    title: str = ""
 
     @property
     def address(self) -> str:
@@ -41,7 +42,7 @@ class Control(NamedTuple):
 
     @property
     def caption(self) -> str:
-        return self.name.replace("/", " ")
+        return self.title or self.name.replace("/", " ")
 
 
 class Panel(NamedTuple):
@@ -55,7 +56,11 @@ class Panel(NamedTuple):
 
 
 def controls(pad: Pad) -> list[Control]:
-    found = [Control("fader", f"axis/{number}", default=CENTRE) for number in range(3, pad.dims + 1)]
+    titles = dict(enumerate(pad.axis_names, 3))
+    found = [
+        Control("fader", f"axis/{number}", default=CENTRE, title=titles.get(number, ""))
+        for number in range(3, pad.dims + 1)
+    ]
     for each in [each for each in PARAMETERS if each is not KEY]:  # Its 25 choices would not fit in a row.
         kind = "choice" if each.choices else "toggle" if each.is_switch else "fader"
         found.append(

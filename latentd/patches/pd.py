@@ -87,7 +87,7 @@ def pd_patch(pad: Pad) -> bytes:
     placed = list(panel.rows)
     placed += [(each, rect._replace(y=rect.y + 28), rect._replace(h=26)) for each, rect in panel.buttons]
     for control, caption, rect in placed:
-        front.put("text", caption.x, caption.y, control.caption)
+        front.put("text", caption.x, caption.y, _escaped(control.caption))
         _put_control(front, control, rect._replace(h=min(rect.h, 26)))
         _wire_control(back, control)
     note = "Start latentd, then click a chord or move the sliders."
@@ -141,7 +141,7 @@ def _put_control(front: _Canvas, control: Control, rect: Rect) -> None:
 
 
 def _wire_control(back: _Canvas, control: Control) -> None:
-    own, words = "latentd-" + control.name.replace("/", "-"), control.caption
+    own, words = "latentd-" + control.name.replace("/", "-"), control.name
     value = [f"f {control.high}"] if control.kind == "button" else ["int"] * control.whole
     back.chain(f"r {own}-out", *value, f"oscformat latentd {words}", "s latentd-osc")
     if control.choices:

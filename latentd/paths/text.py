@@ -66,6 +66,8 @@ def step_words(step: Step, pad: Pad) -> tuple[str, str, str]:
         return "rest", _length(step.beats), "step"
     is_named = step.region in pad.region_numbers and not _COMMENT.search(step.region)
     where = step.region if is_named else ",".join(map(_decimal, step.place[: pad.dims]))
+    if is_named and pad.octaves and len(step.place) > 2:
+        where += f"@{pad.octave_at(step.place)}"
     return where, _length(step.beats), step.motion.name.lower()
 
 
@@ -89,8 +91,7 @@ def _read_step(pad: Pad, line: str, motion: Motion) -> Step:
         return Step(beats, Motion.REST)
     if where not in pad.region_numbers and _STRAY_NUMBER.search(where + line[len(where) :][:1].strip()):
         raise UserError(f"{line!r} is not one place and one length; write as in `Am2 1.5` or `0.3,0.7 1/2`")
-    region = pad.find_region(where)
-    return Step(beats, motion, pad.centre_of(region), pad.regions[region])
+    return Step(beats, motion, pad.position_of(where), pad.regions[pad.find_region(where)])
 
 
 def _length(beats: float) -> str:

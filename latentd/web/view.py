@@ -65,7 +65,7 @@ def _picture(model: Model) -> dict[str, Any]:
     return {
         "name": model.name,
         "dims": pad.dims,
-        "axes": model.card.axes,
+        "axes": pad.axis_names,
         "credit": model.card.credit,
         "regions": [{"name": name, "colour": colour, "at": at} for name, colour, at in regions],
         "clips": np.c_[pad.points, pad.labels, loudness(pad)].astype(float).round(4).tolist(),

@@ -5,6 +5,7 @@ import pytest
 
 from latentd import events
 from latentd.events import EVERY_CHANNEL, Event, Kind, note
+from latentd.mapping.targets import to_chord
 from latentd.model.library import load_model
 from latentd.parameters import ADVENTURE, AUTOPILOT, HARMONIZE, KEY, TEMPO, TRANSPORT
 from tests.support import ears
@@ -191,3 +192,12 @@ def test_the_autopilot_waits_for_a_midi_clock_that_has_stopped(engine):
     frames = np.array([frame for frame, _ in chords_out(engine)])
     assert (frames[0], frames[-1] < 144_000, is_set(engine, AUTOPILOT)) == (48_000, True, True)
     assert np.abs((frames + 12_000) % 24_000 - 12_000).max() <= 2
+
+
+def test_on_harmony_a_chord_name_moves_the_register_that_the_autopilot_then_keeps(engine, change_to):
+    change_to("harmony")
+    play(engine, [(0, to_chord(engine.model.pad, "G7@2"))], 0.1)
+    assert held(engine) == {55, 59, 62, 65}
+    play(engine, STEER, 3)
+    assert all(48 <= chord[-1] < 60 for chord in struck(engine).values())
+    assert len({tuple(chord) for chord in struck(engine).values()}) > 3

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from latentd import UserError
+from latentd.model.library import load_model
 from latentd.paths.path import Motion
 from latentd.paths.shapes import SHAPES, default_path, path_by_name
 from latentd.paths.text import format_path, parse_path, read_path
@@ -115,3 +116,10 @@ def test_a_model_without_those_chords_tours_its_own_regions(model):
     pad = dataclasses.replace(model.pad, regions=tuple(f"sound {number}" for number in range(15)))
     assert len(default_path(pad)) == 15
     assert parse_path("sound 3\nsound 3 2", pad, "", "")[1][:2] == (2, Motion.STEP)
+
+
+def test_an_octave_sets_the_register_axis_and_is_written_back():
+    pad = load_model("harmony").pad
+    path = parse_path("G7@2\nC4 2\nAm", pad, "a", "a")
+    assert [path[step].place[2:] for step in range(3)] == [(0,), (1,), ()]
+    assert format_path(path, pad, None) == "G7@2 1\nC@4 2\nAm 1\n"
