@@ -32,10 +32,12 @@ def main(_options):
         for name, command, playing in (
             ("latentd, still pad", ours, {}),
             ("latentd, moving pad", ours, {"moving": True}),
+            ("harmony, moving pad", [*ours, "--model", "harmony"], {"moving": True}),
+            ("keys, moving pad", [*ours, "--model", "keys"], {"moving": True}),
             ("FluidSynth, the same triads", theirs, {"triad": (0, 4, 7)}),
         ):
-            (short_s, short_mb), (long_s, long_mb) = [
-                write_song(song, seconds, **playing) or timed(*command) for seconds in (10, 310)
+            _, (short_s, short_mb), (long_s, long_mb) = [  # The first may have to compile.
+                write_song(song, seconds, **playing) or timed(*command) for seconds in (31, 10, 310)
             ]
             speed = 300 / (long_s - short_s)
             print(

@@ -14,11 +14,11 @@ def main(_options):
     ):
         for key in range(50, 65):
             daemon.send("/latentd/note", key, 50)
-        for message in (("/latentd/snap", 1), ("/latentd/model", "chords")):
+        for address, values in (("/latentd/snap", [1]), ("/latentd/model", ["harmony", "keys", "chords"])):
             before = daemon.wait_for(voices=16)
-            for _ in range(N_CHANGES):
-                daemon.send(*message)
+            for count in range(N_CHANGES):
+                daemon.send(address, values[count % len(values)])
                 time.sleep(0.2)
             after = daemon.status()
             blocks, late = (after[name] - before[name] for name in ("blocks", "late_blocks"))
-            print(f"{N_CHANGES} times {message[0]}: {late} late blocks in {blocks}; {after['block_ms']}")
+            print(f"{N_CHANGES} times {address}: {late} late blocks in {blocks}; {after['block_ms']}")

@@ -141,7 +141,7 @@ def _put_control(front: _Canvas, control: Control, rect: Rect) -> None:
 
 
 def _wire_control(back: _Canvas, control: Control) -> None:
-    own, words = "latentd-" + control.name.replace("/", "-"), control.name
+    own, words = "latentd-" + control.name.replace("/", "-"), control.name.replace("/", " ")
     value = [f"f {control.high}"] if control.kind == "button" else ["int"] * control.whole
     back.chain(f"r {own}-out", *value, f"oscformat latentd {words}", "s latentd-osc")
     if control.choices:

@@ -17,6 +17,7 @@ from py2max.m4l import unpack_amxd
 
 from latentd.inputs.config_file import read_config
 from latentd.mapping.controllers import CONTROLLERS, midi_table
+from latentd.model.library import load_model
 from latentd.patches.files import patch_files
 from scripts.reference import reference
 from tests.support.rig import Daemon, Listener, run, wait_until
@@ -284,6 +285,12 @@ def test_names_from_a_model_stay_text(model, tmp_path):
     }
     assert rb"\$1 \; pd quit \, /;" in files["latentd.pd"]
     assert rb'"\"); 0.exit; (\"\\"' in files["latentd.scd"]
+
+
+def test_a_named_axis_is_shown_by_name_and_sent_by_number():
+    patch = patch_files(load_model("harmony").pad)["latentd.pd"].decode()
+    assert " register;" in patch
+    assert "oscformat latentd axis 3;" in patch
 
 
 def test_the_reference_is_current():
