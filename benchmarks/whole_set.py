@@ -63,13 +63,14 @@ def play(seconds, recording):
                     "/latentd/xy", *(0.5 + 0.4 * np.sin([time.monotonic(), 0.7 * time.monotonic()])).tolist()
                 )
                 time.sleep(0.01)
+        block_ms = daemon.status()["block_ms"]
         time.sleep(1)
         for message in (("mode", "strike"), ("transport", 0), ("strike", 0)):
             daemon.send(f"/latentd/{message[0]}", message[1])
         time.sleep(12)
         after = daemon.status()
         counts = ("blocks", "late_blocks", "shed_voices", "dropped_notes", "restarts")
-        print({name: after[name] - before[name] for name in counts}, "block time", after["block_ms"])
+        print({name: after[name] - before[name] for name in counts}, "block time", block_ms)
         print(f"left sounding: {after['voices']} voices, and {len(probe.keys_held())} notes on MIDI out")
 
 
