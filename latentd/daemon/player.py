@@ -14,6 +14,7 @@ from latentd.daemon.messages import Change
 from latentd.daemon.midi_return import ReturnSender
 from latentd.daemon.options import Options
 from latentd.daemon.shared import Shared
+from latentd.daemon.thinker import Thinker
 from latentd.daemon.workload import rehearse
 from latentd.engine.engine import Engine
 from latentd.engine.overload import OverloadGuard
@@ -24,6 +25,7 @@ from latentd.outputs.base import Midi
 from latentd.synthesis.ensemble import Prepared
 
 FADE_OUT_S = 0.12
+_SHORT_BLOCK_S = 0.004  # A longer one has time to choose a chord, and the gap after it would come too late.
 _MAX_MIDI_PER_S = 36_000  # Over thirty DIN cables' worth. Past it, keys are let go and the rest is dropped.
 
 
@@ -41,7 +43,7 @@ class Player:
         rehearse(engine)
         self._receiver, self._return = EventReceiver(stream), ReturnSender(stream)
         self._clock = FrameClock(engine.sample_rate)
-        engine.prepare_chorales(seed=time.time_ns())
+        self._harmoniser, self._thinker = engine.prepare_chorales(seed=time.time_ns()).harmoniser, Thinker()
         self._guard = OverloadGuard(engine)
         performer = engine.performer
         self._stage = Stage(engine.model.pad, performer.cursor.position, performer.settings)
@@ -69,7 +71,7 @@ class Player:
         started_s = time.perf_counter()
         engine, shared, first_frame = self._engine, self._shared, self._engine.frame
         self._clock.observe(started_s - waited_s, first_frame, n_frames)
-        if self.changes:
+        if has_news := bool(self.changes):
             self._make(*self.changes.popleft())
         for time_s, event, dated in self._receiver.take():
             # The clock's estimate may step back, and events must not swap places when it does.
@@ -78,6 +80,8 @@ class Player:
         if midi:
             self._schedule_midi(midi, n_frames)
 
+        jobs = self._harmoniser.jobs = [] if n_frames <= _SHORT_BLOCK_S * engine.sample_rate else None
+        has_news = has_news or not engine.is_idle_for(n_frames)
         audio = engine.render(n_frames)
         if self.fading:
             done = (self.faded_frames + np.arange(n_frames)) / (FADE_OUT_S * engine.sample_rate)
@@ -87,7 +91,8 @@ class Player:
         shared.write_audio(audio)
         notes = engine.notes_out.take(first_frame)
         self._return.send(midi, notes)
-        self._publish()
+        if has_news:
+            self._publish()
         self.thread_id = self.thread_id or threading.get_native_id()
 
         took_s, period_s = time.perf_counter() - started_s, n_frames / engine.sample_rate
@@ -95,6 +100,10 @@ class Player:
         shared.counts[counts.BLOCKS] += 1
         shared.counts[counts.LATE_BLOCKS] += waited_s + took_s > period_s
         shared.counts[counts.SHED_VOICES] += self._guard.observe(took_s / period_s)
+        if self._thinker.failure:
+            raise self._thinker.failure
+        for job in jobs or ():
+            self._thinker.start(job)
         return audio, notes
 
     def _make(self, change: Change, prepared: Prepared | None) -> None:

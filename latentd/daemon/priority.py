@@ -27,6 +27,13 @@ def set_priority(thread_id: int, priority: int = PRIORITY) -> bool:
     return False
 
 
+def rise_above_the_desktop() -> None:
+    """Gives the calling thread the lowest real-time priority, which is still under the callback's."""
+    if hasattr(os, "sched_setscheduler"):
+        with contextlib.suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))
+
+
 @contextlib.contextmanager
 def real_time() -> Iterator[bool]:
     """For timings. Nothing long may run inside it: a compilation would freeze the desktop."""

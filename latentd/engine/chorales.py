@@ -37,13 +37,8 @@ class Chorales:
         place = model.pad.centre_of(model.pad.find_region(_TIMBRE))
         for event in events.arrive({MODE: MODE.read("morph"), SNAP: 1}, place):
             choir.handle(0, event)
-        self._accompanist, self._composer = Accompanist(weights), Composer(weights, seed)
-        self._accompanist.harmonise(MIDDLE_C)  # A first call takes several times as long.
-        self._accompanist.reset()
-        self.harmoniser = Harmoniser(self._accompanist, performer, choir, sequencer, sample_rate)
-        sequencer.autopilot = Autopilot(self._composer, performer)
-
-    def rest(self) -> None:
-        """In a block with time to spare, the networks take in their last chords."""
-        self._accompanist.idle()
-        self._composer.idle()
+        accompanist, self.composer = Accompanist(weights), Composer(weights, seed)
+        accompanist.harmonise(MIDDLE_C)  # A first call takes several times as long.
+        accompanist.reset()
+        self.harmoniser = Harmoniser(accompanist, performer, choir, sequencer, sample_rate)
+        sequencer.autopilot = Autopilot(self.composer, performer)

@@ -71,12 +71,19 @@ class Engine:
     def silent(self) -> bool:
         return all(voices.silent for voices in self.sections)
 
-    def prepare_chorales(self, seed: int = 0) -> None:
+    def is_idle_for(self, n_frames: int) -> bool:
+        """Whether nothing will sound or change."""
+        due = min(self.sequencer.due, self.performer.strike_due)
+        due = min(due, self._chorales.harmoniser.due) if self._chorales else due
+        return not self._queue and due >= self.frame + n_frames and self.silent and self._master.is_steady
+
+    def prepare_chorales(self, seed: int = 0) -> Chorales:
         """It reads files, so call it before playing live. Offline, it happens on first use."""
         parts = self.synth.modal, self.performer, self.sequencer, self.notes_out
         self._chorales = self._chorales or Chorales(*parts, self.sample_rate, self._n_voices, seed)
         self.sections = [self.voices, self._chorales.voices]
         chord_table(self.model.pad)
+        return self._chorales
 
     def schedule(self, frame: int, event: Event) -> None:
         """Events of one frame keep their order. One whose frame has passed happens next."""
@@ -107,6 +114,9 @@ class Engine:
         if n_frames > _MAX_FRAMES:
             starts = range(0, n_frames, _MAX_FRAMES)
             return np.concatenate([self.render(min(_MAX_FRAMES, n_frames - start)) for start in starts])
+        if self.is_idle_for(n_frames):
+            self.frame += n_frames
+            return np.zeros((n_frames, 2), np.float32)
         return self._master.process(*self.render_dry(n_frames))
 
     def render_dry(self, n_frames: int) -> tuple[np.ndarray, list[tuple[int, float]]]:
@@ -115,8 +125,8 @@ class Engine:
         sections, chorales = self.sections, self._chorales
         if sections[-1].silent and not self._queue:
             sections = sections[:1]
-        if chorales and not self._queue and self.sequencer.due >= last:
-            chorales.rest()
+        if self.performer.settings[AUTOPILOT.index] and chorales and self.sequencer.due >= last:
+            chorales.composer.idle()  # In a block with no step, which then has that much less to do
         gain_changes: list[tuple[int, float]] = []
         for start in range(first, last, SEGMENT_FRAMES):
             end = min(start + SEGMENT_FRAMES, last)

@@ -1,5 +1,8 @@
 """Takes the keys as a melody, and sounds alto, tenor and bass under each of its notes."""
 
+from collections.abc import Callable
+from functools import partial
+
 from latentd.chorale import keys
 from latentd.chorale.accompanist import Accompanist
 from latentd.engine.finger import NEVER
@@ -10,8 +13,8 @@ from latentd.events import EVERY_CHANNEL, Event, Kind
 from latentd.parameters import HARMONIZE, KEY, TRANSPOSE
 
 _TOGETHER_S = 0.03  # Keys that go down within this time are one chord, whose top note is the melody.
-# Choosing a chord and decoding its notes would together fill half a block, so each gets its own.
-_THINKING_S = 128 / 48_000
+_THINKING_S = 128 / 48_000  # Time to choose a chord between two short blocks
+_RETRY_FRAMES = 8
 _LEFT_HAND_SEMITONES = 12  # A key further under a held melody note does not take over from it.
 _UNDER_THE_MELODY = 0.85  # Of its velocity
 _OF_KEYS = frozenset({Kind.NOTE, Kind.BEND, Kind.PEDAL, Kind.KEYS_UP, Kind.PANIC})
@@ -20,7 +23,8 @@ _OF_KEYS = frozenset({Kind.NOTE, Kind.BEND, Kind.PEDAL, Kind.KEYS_UP, Kind.PANIC
 class Harmoniser:
     """A pitched model plays all four voices itself. Under any other, the `choir` does.
 
-    Call `advance` at the frame `due`.
+    Call `advance` at the frame `due`. While `jobs` is a list, the choice of each chord is left in it,
+    for another thread, and the chord sounds once that is done.
     """
 
     def __init__(
@@ -32,13 +36,14 @@ class Harmoniser:
         sample_rate: int,
     ) -> None:
         self.due = NEVER
+        self.jobs: list[Callable[[], None]] | None = None
         self._accompanist, self._sequencer = accompanist, sequencer
         self._performer, self._choir, self._settings = performer, choir, performer.settings
         self._together_frames = round(_TOGETHER_S * sample_rate)
         self._thinking_frames = round(_THINKING_S * sample_rate)
         self._free_at = -NEVER  # The first frame at which a note starts a new chord
         self._melody: Event | None = None  # While its key is down
-        self._chosen: set[int] | None = None  # The notes that are due
+        self._chosen: list[list[int]] | None = None  # Once asked for, it is empty until the answer comes.
         self._lower: list[tuple[Performer, Key]] = []
 
     def handle(self, frame: int, event: Event) -> bool:
@@ -66,19 +71,25 @@ class Harmoniser:
         _, (velocity,), note, channel, _ = self._melody
         if self._chosen is None:
             self._lift(frame)
-            key = round(self._settings[KEY.index])
-            self._accompanist.key = keys.Key.at(key - 1) if key else None
-            self._chosen = {*self._accompanist.harmonise(note, self._sequencer.sixteenth_at(frame))} - {
-                note,
-                0,
-            }
+            self._chosen = []
+            key, sixteenth = round(self._settings[KEY.index]), self._sequencer.sixteenth_at(frame)
+            choose = partial(self._choose, note, key, sixteenth, self._chosen)
+            choose() if self.jobs is None else self.jobs.append(choose)
             self.due, self._free_at = frame + self._thinking_frames, frame + self._together_frames
             return
+        if not self._chosen:
+            self.due = frame + _RETRY_FRAMES
+            return
         player, self.due = self._player(), NEVER
-        notes = sorted(self._chosen)[: player.max_voices - 1]  # None may steal the melody's voice.
+        notes = self._chosen[0][: player.max_voices - 1]  # None may steal the melody's voice.
         self._lower = [(player, Key(channel, each, added=True)) for each in notes]
         for _, lower in self._lower:
             player.play_key(frame, lower, velocity * _UNDER_THE_MELODY)
+
+    def _choose(self, note: int, key: int, sixteenth: int | None, answer: list[list[int]]) -> None:
+        self._accompanist.key = keys.Key.at(key - 1) if key else None
+        answer.append(sorted({*self._accompanist.harmonise(note, sixteenth)} - {note, 0}))
+        self._accompanist.idle()
 
     def _hear(self, frame: int, note: Event) -> None:
         self._player().handle(frame, note)

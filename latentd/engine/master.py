@@ -6,6 +6,7 @@ import numpy as np
 
 KNEE = 0.6  # Below this the limiter does nothing at all.
 CEILING = 0.98
+_ARRIVED = 1e-7
 _RELEASE_S = 0.15
 _SMOOTHING_S = 0.008  # Hides the steps of a 7-bit volume knob.
 
@@ -19,6 +20,11 @@ class Master:
         self._release = np.exp(-seconds / _RELEASE_S)
         self.jump_to(gain)
         self._envelope = 0.0
+
+    @property
+    def is_steady(self) -> bool:
+        """Whether silence would leave it as it is."""
+        return abs(self._gain - self._goal) < _ARRIVED and self._envelope <= KNEE
 
     def jump_to(self, gain: float) -> None:
         self._gain = self._goal = gain**2
@@ -40,7 +46,7 @@ class Master:
         return audio
 
     def _apply_gain(self, audio: np.ndarray) -> None:
-        if abs(self._gain - self._goal) < 1e-7:
+        if abs(self._gain - self._goal) < _ARRIVED:
             audio *= self._goal
         elif len(audio):
             gains = self._goal + (self._gain - self._goal) * self._smoothing[: len(audio)]

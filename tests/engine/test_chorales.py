@@ -55,6 +55,17 @@ def test_a_melody_note_starts_on_its_frame_and_the_others_within_5_ms(engine):
     assert not held(engine)
 
 
+def test_a_chord_that_is_chosen_aside_sounds_when_it_is_ready_and_only_for_its_own_note(engine):
+    jobs = engine.prepare_chorales().harmoniser.jobs = []
+    play(engine, [HARMONISE, (0, note(72, 0.7)), (0.05, note(72, 0)), (0.05, note(74, 0.7))], 0.1)
+    jobs[0]()
+    play(engine, [], 0.01)
+    assert held(engine) == {74}
+    jobs[1]()
+    play(engine, [], 0.001)
+    assert len(held(engine)) >= 3
+
+
 def test_what_sounds_is_what_goes_out(engine):
     audio = play(engine, [HARMONISE, (0, note(72, 0.8))], 0.8)
     heard = {round(pitch) for pitch, _ in ears.peaks(audio[4800:], range_db=30)}
