@@ -47,9 +47,6 @@ class Parameter:
         value = self.low + (self.high - self.low) * turn**self.curve
         return round(value) if self.choices or self.whole else value
 
-    def to_knob(self, value: float) -> float:
-        return ((self.clamp(value) - self.low) / (self.high - self.low)) ** (1 / self.curve)
-
     def from_choice(self, choice: str) -> float:
         if self.spell(choice) not in self.choices:
             raise UserError(f"there is no {self.name} {choice[:40]!r}; {suggest(choice, self.choices)}")

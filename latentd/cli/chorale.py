@@ -22,8 +22,6 @@ if TYPE_CHECKING:
     from latentd.chorale.notation.reading import Tune
     from latentd.chorale.piece import Piece
 
-_SEED = click.IntRange(0, 2**31 - 1)
-
 
 def _parse_key(_context: click.Context, _option: click.Parameter, text: str | None) -> "Key | None":
     from latentd.chorale.keys import Key
@@ -145,7 +143,7 @@ def decode(files: tuple[Path, ...], output: Path, force: bool, ending: str | Non
 @click.option(
     "--temperature", type=click.FloatRange(0.1, 2), default=0.8, callback=_number, help="Higher is bolder."
 )
-@click.option("--seed", type=_SEED, help="A new one if left out.")
+@click.option("--seed", type=common.SEED, help="A new one if left out.")
 @_options(_weights_option, _sound_option, common.force_option)
 def compose(
     output: Path,
@@ -189,7 +187,7 @@ def compose(
     callback=_number,
     help="0 is the best setting found. Above it, each --seed draws another.",
 )
-@click.option("--seed", type=_SEED, default=0)
+@click.option("--seed", type=common.SEED, default=0)
 @_options(_weights_option, _sound_option)
 def harmonize(
     files: tuple[Path, ...],
@@ -231,7 +229,7 @@ def harmonize(
     "--arch", type=click.Choice(["chords", "bachbot"]), default="chords", help="bachbot is the original."
 )
 @click.option("--steps", type=click.IntRange(1, 10**6), help="By the network and the data if left out.")
-@click.option("--seed", type=_SEED, default=0)
+@click.option("--seed", type=common.SEED, default=0)
 @click.option("--resume", is_flag=True, help="Go on with a run that was stopped.")
 @_options(common.backend_option, common.force_option)
 def train(
@@ -246,9 +244,7 @@ def train(
 ) -> None:
     """Train a network on four-part pieces."""
     common.check_output(output, force)
-    checkpoint = output.with_name(f"{output.name}.checkpoint")
-    if checkpoint.exists() and not (resume or force):
-        raise UserError(f"{checkpoint} holds a stopped run; pass --resume, or --force to start again")
+    checkpoint = common.checkpoint_for(output, may_exist=resume or force)
     backends.prepare_jax(backend)
     from latentd.chorale.weights import write_weights
     from latentd_train.chorale import training

@@ -17,6 +17,7 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
+SEED = click.IntRange(0, 2**31 - 1)
 SAMPLE_RATE = click.IntRange(MIN_SAMPLE_RATE, MAX_SAMPLE_RATE)
 
 model_option = click.option(
@@ -59,6 +60,15 @@ def parse_numbers(
     if not all(map(math.isfinite, numbers)):
         raise click.BadParameter(f"{text!r} is not numbers with commas between them, as in 0.3,0.7")
     return numbers
+
+
+def checkpoint_for(output: Path, may_exist: bool) -> Path:
+    checkpoint = output.with_name(f"{output.name}.checkpoint")
+    if checkpoint.exists() and not may_exist:
+        raise UserError(
+            f"{checkpoint} holds a run that was stopped; pass --resume, or --force to start again"
+        )
+    return checkpoint
 
 
 def check_output(path: Path, force: bool) -> None:

@@ -13,15 +13,13 @@ from latentd.errors import UserError
 from latentd.model.paper.shape import FULL_WIDTH, MIN_WIDTH
 from latentd.parameters import MAX_AXES
 
-_SEED = click.IntRange(0, 2**31 - 1)
-
 
 @click.command()
 @click.argument("name", type=click.Choice(["chords", "harmony", "keys"]))
 @click.option("-o", "--output", type=common.NEW_FOLDER, required=True)
 @click.option("--soundfont", type=common.FILE, help="MuseScore General HQ if left out.")
 @click.option("--takes", type=click.IntRange(1, 1000), help="Of each sound: 10 for chords, otherwise 1.")
-@click.option("--seed", type=_SEED, default=0)
+@click.option("--seed", type=common.SEED, default=0)
 @common.force_option
 def dataset(
     name: str, output: Path, soundfont: Path | None, takes: int | None, seed: int, force: bool
@@ -61,7 +59,7 @@ def dataset(
 @click.option(
     "--held-out", type=click.FloatRange(0, 0.5), default=0.1, help="Share of clips kept back to score on."
 )
-@click.option("--seed", type=_SEED, default=0)
+@click.option("--seed", type=common.SEED, default=0)
 @click.option("--slice", "slices", is_flag=True, help="Cut each recording at its onsets.")
 @click.option(
     "--max-seconds", type=click.FloatRange(0.1, 30), default=30.0, help="Of each sound, from its onset."
@@ -109,11 +107,7 @@ def train(
         raise UserError("--beta, --held-out, --max-seconds and --max-stretch must be numbers")
     if max_stretch is not None and not pitched:
         raise UserError("--max-stretch is for single notes; add --pitched")
-    checkpoint = output.with_name(f"{output.name}.checkpoint")
-    if is_first and checkpoint.exists() and not (resume or force):
-        raise UserError(
-            f"{checkpoint} holds a run that was stopped; pass --resume, or --force to start again"
-        )
+    checkpoint = common.checkpoint_for(output, may_exist=resume or force or not is_first)
     if is_first and resume and not checkpoint.exists():
         _say(f"There is no {checkpoint}, so training starts from the beginning")
     backends.prepare_jax(backend)

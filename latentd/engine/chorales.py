@@ -34,7 +34,7 @@ class Chorales:
         model, weights = load_by_name(_MODEL), read_weights()
         self.voices = Voices(synth.sibling(model), sample_rate, n_voices, 0, notes_out.end, _FIRST_SERIAL)
         choir = Performer(model, self.voices, notes_out, sample_rate, on_pad=False)
-        place = model.pad.centre_of(model.pad.find_region(_TIMBRE))
+        place = model.pad.position_of(_TIMBRE)
         for event in events.arrive({MODE: MODE.read("morph"), SNAP: 1}, place):
             choir.handle(0, event)
         accompanist, self.composer = Accompanist(weights), Composer(weights, seed)
