@@ -12,6 +12,7 @@ from latentd.engine import backend as backends
 from latentd.errors import UserError
 from latentd.model.paper.shape import FULL_WIDTH, MIN_WIDTH
 from latentd.parameters import MAX_AXES
+from latentd.progress import say
 
 
 @click.command()
@@ -109,7 +110,7 @@ def train(
         raise UserError("--max-stretch is for single notes; add --pitched")
     checkpoint = common.checkpoint_for(output, may_exist=resume or force or not is_first)
     if is_first and resume and not checkpoint.exists():
-        _say(f"There is no {checkpoint}, so training starts from the beginning")
+        say(f"There is no {checkpoint}, so training starts from the beginning")
     backends.prepare_jax(backend)
     from latentd.model.file import write_model
     from latentd.model.library import load_model
@@ -119,12 +120,12 @@ def train(
     from latentd_train.training import Plan, train_model
 
     if coordinator:
-        _say(f"Waiting for {n_hosts} hosts to meet at {coordinator}")
+        say(f"Waiting for {n_hosts} hosts to meet at {coordinator}")
         hosts.join(coordinator, n_hosts, host_index)
     if backend == "gpu":
         backends.require_gpu()
     elif backend == "auto" and backends.has_nvidia_card() and not backends.find_gpu():
-        _say(backends.why_no_gpu())
+        say(backends.why_no_gpu())
     old = load_model(layout_from) if layout_from else None
     if old and old.card.arch == "paper":
         raise UserError(f"--layout-from needs a modal model, and {old.name} is a paper model")
@@ -134,14 +135,14 @@ def train(
     )
     try:
         if arch == "paper":
-            model = train_paper_model(folder, plan, width or FULL_WIDTH, _say)
+            model = train_paper_model(folder, plan, width or FULL_WIDTH, say)
         else:
-            model = train_model(folder, plan, _say)
+            model = train_model(folder, plan, say)
         if not is_first:
             return
         write_model(model, output)
     except KeyboardInterrupt:
-        _say("Stopped. To go on, add --resume to the same command.")
+        say("Stopped. To go on, add --resume to the same command.")
         raise
     checkpoint.unlink(missing_ok=True)
     click.echo("Play it with:")
@@ -166,7 +167,7 @@ def evaluate(model: str, folder: Path, as_json: bool, report: Path | None, force
     from latentd_train.corpus import find_recordings
     from latentd_train.evaluation import map_quality, score_each, summarise
 
-    scored = score_each(instrument, find_recordings(folder), _say)
+    scored = score_each(instrument, find_recordings(folder), say)
     figures = summarise(instrument, scored) | map_quality(instrument.model)
     if report:
         from latentd_train.report import write_report
@@ -193,7 +194,3 @@ def draw(model: str, raw: bool, output: Path, force: bool) -> None:
     from latentd_train.drawing import draw_map
 
     draw_map(load_model(model), raw, output)
-
-
-def _say(line: str) -> None:
-    click.echo(line, err=True)
