@@ -10,8 +10,8 @@ from pathlib import Path
 import music21
 import numpy as np
 
+from latentd.chorale.music.piece import line_of
 from latentd.chorale.notation.reading import read_source, read_tune
-from latentd.chorale.piece import line_of
 from latentd.cli.main import main as latentd
 from latentd.progress import track
 from latentd_train.chorale.corpus import load_corpus

@@ -6,11 +6,11 @@ from collections import Counter
 
 import numpy as np
 
-from latentd.chorale.accompanist import Accompanist
-from latentd.chorale.composer import Composer
-from latentd.chorale.frames import RANGES, SOPRANO
-from latentd.chorale.rules import find_parallels
-from latentd.chorale.weights import read_weights
+from latentd.chorale.choir.rules import find_parallels
+from latentd.chorale.live.accompanist import Accompanist
+from latentd.chorale.live.composer import Composer
+from latentd.chorale.music.frames import RANGES, SOPRANO
+from latentd.chorale.network.weights import read_weights
 from latentd_train.chorale.corpus import load_corpus
 
 TWO_HOURS = 2 * 60 * 72 * 4  # 16ths, at 72 beats a minute

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from latentd.chorale.accompanist import Accompanist
-from latentd.chorale.keys import Key
-from latentd.chorale.weights import read_weights
+from latentd.chorale.live.accompanist import Accompanist
+from latentd.chorale.music.keys import Key
+from latentd.chorale.network.weights import read_weights
 from latentd.model.file import read_model
 from tests.support import ears
 from tests.support.playing import play, touch

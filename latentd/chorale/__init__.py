@@ -1,3 +1,3 @@
-"""Four-part chorales: their notation, the network that writes them, and its live players."""
+"""Four-part chorales. Read the folders in this order: music, network, choir, and then live or notation."""
 
 VOICES = ("soprano", "alto", "tenor", "bass")

@@ -11,20 +11,20 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from latentd.chorale import VOICES
-from latentd.chorale.moods import MOODS
+from latentd.chorale.music.moods import MOODS
 from latentd.chorale.notation import suffixes
 from latentd.cli import common, offline
 from latentd.engine import backend as backends
 from latentd.errors import UserError
 
 if TYPE_CHECKING:
-    from latentd.chorale.keys import Key
+    from latentd.chorale.music.keys import Key
+    from latentd.chorale.music.piece import Piece
     from latentd.chorale.notation.reading import Tune
-    from latentd.chorale.piece import Piece
 
 
 def _parse_key(_context: click.Context, _option: click.Parameter, text: str | None) -> "Key | None":
-    from latentd.chorale.keys import Key
+    from latentd.chorale.music.keys import Key
 
     return None if text is None else Key.parse(text)
 
@@ -161,10 +161,10 @@ def compose(
     _check_target(output, _any_ending(), force)
     import random
 
-    from latentd.chorale import composing
-    from latentd.chorale.network import Network
-    from latentd.chorale.piece import notate
-    from latentd.chorale.weights import read_weights
+    from latentd.chorale.choir import composing
+    from latentd.chorale.music.piece import notate
+    from latentd.chorale.network.chords import Network
+    from latentd.chorale.network.weights import read_weights
 
     network, write = Network(read_weights(weights)), _writer(model, [output])
     if seed is None:
@@ -203,11 +203,11 @@ def harmonize(
 ) -> None:
     """Keep a tune, or any given voices, and write the rest."""
     targets = _targets(files, output, _any_ending(), ending, force)
-    from latentd.chorale.arranging import arrange
-    from latentd.chorale.moods import in_mode
-    from latentd.chorale.network import Network
+    from latentd.chorale.choir.arranging import arrange
+    from latentd.chorale.music.moods import in_mode
+    from latentd.chorale.network.chords import Network
+    from latentd.chorale.network.weights import read_weights
     from latentd.chorale.notation.reading import read_tune
-    from latentd.chorale.weights import read_weights
 
     network, write = Network(read_weights(weights)), _writer(model, list(targets.values()))
 
@@ -246,7 +246,7 @@ def train(
     common.check_output(output, force)
     checkpoint = common.checkpoint_for(output, may_exist=resume or force)
     backends.prepare_jax(backend)
-    from latentd.chorale.weights import write_weights
+    from latentd.chorale.network.weights import write_weights
     from latentd_train.chorale import training
     from latentd_train.chorale.corpus import load_corpus
 
@@ -276,7 +276,7 @@ def evaluate(
     if odd := [mask for mask in masks if not set() < set(mask.upper()) < set("SATB")]:
         raise UserError(f"--mask {odd[0][:20]} is not one to three of the letters S, A, T and B")
     backends.prepare_jax("cpu")
-    from latentd.chorale.weights import read_weights
+    from latentd.chorale.network.weights import read_weights
     from latentd_train.chorale.corpus import load_corpus
     from latentd_train.chorale.evaluation import evaluate
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from latentd.chorale.composer import Composer, Frame
+from latentd.chorale.live.composer import Composer, Frame
 from latentd.engine.keyboard import Key
 from latentd.engine.performer import Performer
 from latentd.events import BEATS_PER_BAR

@@ -1,9 +1,9 @@
 """Sets the harmoniser and the autopilot up, with voices of their own for the `keys` model."""
 
 from latentd import events
-from latentd.chorale.accompanist import Accompanist
-from latentd.chorale.composer import Composer
-from latentd.chorale.weights import read_weights
+from latentd.chorale.live.accompanist import Accompanist
+from latentd.chorale.live.composer import Composer
+from latentd.chorale.network.weights import read_weights
 from latentd.engine.autopilot import Autopilot
 from latentd.engine.harmoniser import Harmoniser
 from latentd.engine.notes_out import NotesOut

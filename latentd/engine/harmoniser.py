@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from functools import partial
 
-from latentd.chorale import keys
-from latentd.chorale.accompanist import Accompanist
+from latentd.chorale.live.accompanist import Accompanist
+from latentd.chorale.music import keys
 from latentd.engine.finger import NEVER
 from latentd.engine.keyboard import Key
 from latentd.engine.performer import Performer

@@ -2,8 +2,8 @@ import shlex
 
 import pytest
 
-from latentd.chorale.network import Network
-from latentd.chorale.weights import read_weights
+from latentd.chorale.network.chords import Network
+from latentd.chorale.network.weights import read_weights
 from latentd.cli.main import main
 
 

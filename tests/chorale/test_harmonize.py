@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from latentd.chorale.frames import RANGES
+from latentd.chorale.music.frames import RANGES
 from latentd.cli import offline
 from tests.chorale import tunes
 from tests.support import ears

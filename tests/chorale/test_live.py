@@ -5,10 +5,10 @@ import sys
 import numpy as np
 import pytest
 
-from latentd.chorale.accompanist import Accompanist
-from latentd.chorale.composer import Composer
-from latentd.chorale.frames import RANGES
-from latentd.chorale.keys import Key
+from latentd.chorale.live.accompanist import Accompanist
+from latentd.chorale.live.composer import Composer
+from latentd.chorale.music.frames import RANGES
+from latentd.chorale.music.keys import Key
 from tests.chorale import tunes
 
 ODE = [note for note, _ in tunes.ODE]
@@ -105,6 +105,6 @@ def test_playing_leaves_nothing_for_the_garbage_collector(weights):
 
 
 def test_playing_loads_nothing_heavy():
-    code = "import sys, latentd.chorale.accompanist, latentd.chorale.composer; print(*sys.modules)"
+    code = "import sys, latentd.chorale.live.accompanist, latentd.chorale.live.composer; print(*sys.modules)"
     said = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"jax", "music21", "mido", "latentd_train"} & set(said.split())

@@ -3,7 +3,7 @@ from pathlib import Path
 import music21
 import pytest
 
-from latentd.chorale.keys import Key
+from latentd.chorale.music.keys import Key
 from tests.chorale import tunes
 
 SATB = ("Soprano", "Alto", "Tenor", "Bass")

@@ -8,13 +8,13 @@ import pytest
 import safetensors.numpy
 
 from latentd import UserError
-from latentd.chorale import features, sketcher
-from latentd.chorale.composing import compose
-from latentd.chorale.frames import Chorale
-from latentd.chorale.keys import Key
-from latentd.chorale.network import log_softmax
+from latentd.chorale.choir.composing import compose
+from latentd.chorale.music.frames import Chorale
+from latentd.chorale.music.keys import Key
+from latentd.chorale.network import features, sketcher
+from latentd.chorale.network.chords import log_softmax
+from latentd.chorale.network.weights import BUNDLED, read_weights
 from latentd.chorale.notation.tokens import Text, format_text
-from latentd.chorale.weights import BUNDLED, read_weights
 from latentd_train.chorale import measures, training
 from latentd_train.chorale.corpus import BACH, split_by_tune
 from latentd_train.chorale.examples import Example

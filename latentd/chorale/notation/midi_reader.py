@@ -11,11 +11,11 @@ from typing import NamedTuple
 import mido
 import numpy as np
 
-from latentd.chorale.frames import Metre
-from latentd.chorale.keys import Key
+from latentd.chorale.music.frames import Metre
+from latentd.chorale.music.keys import Key
+from latentd.chorale.music.piece import Bars, Line, Note, Played, top_line
 from latentd.chorale.notation.source import MAX_NOTES, Part, Source
 from latentd.chorale.notation.timing import TICKS, Rhythm, find_rhythm
-from latentd.chorale.piece import Bars, Line, Note, Played, top_line
 from latentd.errors import UserError
 from latentd.midi_song import read_song
 

@@ -8,10 +8,10 @@ import mido
 import numpy as np
 
 from latentd.chorale import VOICES
-from latentd.chorale.frames import Metre
+from latentd.chorale.music.frames import Metre
+from latentd.chorale.music.piece import Bars, Line, Note, Piece, Played
 from latentd.chorale.notation.midi_reader import FERMATA
 from latentd.chorale.notation.source import Source, Span
-from latentd.chorale.piece import Bars, Line, Note, Piece, Played
 from latentd.files import written_atomically
 
 _TICKS_PER_QUARTER = 960

@@ -11,10 +11,10 @@ from xml.etree import ElementTree
 from music21 import expressions, harmony, key, meter, note, stream, tempo
 from music21.musicxml.xmlToM21 import MusicXMLImporter
 
-from latentd.chorale.frames import Metre
+from latentd.chorale.music.frames import Metre
+from latentd.chorale.music.piece import DEFAULT_TEMPO, Bars, Note, top_line
 from latentd.chorale.notation.repeats import played_spans
 from latentd.chorale.notation.source import MAX_BYTES, MAX_NOTES, Part, Source
-from latentd.chorale.piece import DEFAULT_TEMPO, Bars, Note, top_line
 from latentd.errors import UserError
 
 MAX_BARS = 4000  # Of all parts together

@@ -26,11 +26,11 @@ from music21 import (
 from music21.musicxml.m21ToXml import GeneralObjectExporter
 
 from latentd.chorale import VOICES
-from latentd.chorale.frames import SOPRANO
-from latentd.chorale.keys import Key
+from latentd.chorale.music.frames import SOPRANO
+from latentd.chorale.music.keys import Key
+from latentd.chorale.music.piece import Line, Note, Piece
 from latentd.chorale.notation.musicxml_reader import sounding_notes
 from latentd.chorale.notation.reading import Tune
-from latentd.chorale.piece import Line, Note, Piece
 from latentd.files import written_atomically
 
 _SINGERS = (instrument.Soprano, instrument.Alto, instrument.Tenor, instrument.Bass)

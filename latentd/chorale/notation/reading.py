@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from latentd.chorale import VOICES
-from latentd.chorale.frames import MASKED, SOPRANO
-from latentd.chorale.key_finding import find_key
-from latentd.chorale.keys import Key
+from latentd.chorale.music.frames import MASKED, SOPRANO
+from latentd.chorale.music.key_finding import find_key
+from latentd.chorale.music.keys import Key
+from latentd.chorale.music.piece import MAX_QUARTERS, Piece, notate
 from latentd.chorale.notation import suffixes
 from latentd.chorale.notation.source import Part, Source
 from latentd.chorale.notation.tokens import read_tokens
-from latentd.chorale.piece import MAX_QUARTERS, Piece, notate
 from latentd.errors import UserError
 
 _MELODY_NAMES = ("melod", "voice", "vocal", "lead", "tune", "sopran")

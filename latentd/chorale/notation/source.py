@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from latentd.chorale.frames import Metre
-from latentd.chorale.keys import Key
-from latentd.chorale.piece import Bars, Line
+from latentd.chorale.music.frames import Metre
+from latentd.chorale.music.keys import Key
+from latentd.chorale.music.piece import Bars, Line
 
 MAX_BYTES = 4 << 20
 MAX_NOTES = 10_000

@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from latentd.chorale import VOICES
-from latentd.chorale.frames import MASKED, QUARTER, REST, Chorale, Metre, Section
-from latentd.chorale.keys import Key
+from latentd.chorale.music.frames import MASKED, QUARTER, REST, Chorale, Metre, Section
+from latentd.chorale.music.keys import Key
+from latentd.chorale.music.piece import DEFAULT_TEMPO, MAX_QUARTERS
 from latentd.chorale.notation.source import MAX_BYTES
-from latentd.chorale.piece import DEFAULT_TEMPO, MAX_QUARTERS
 from latentd.errors import UserError
 from latentd.files import read_text
 

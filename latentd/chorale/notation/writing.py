@@ -3,10 +3,10 @@
 from fractions import Fraction
 from pathlib import Path
 
+from latentd.chorale.music.piece import Piece, quantise
 from latentd.chorale.notation import suffixes
 from latentd.chorale.notation.reading import Tune
 from latentd.chorale.notation.tokens import Text, format_text
-from latentd.chorale.piece import Piece, quantise
 from latentd.files import write_text
 
 

@@ -9,11 +9,12 @@ import numpy as np
 import platformdirs
 from scipy.sparse.csgraph import connected_components
 
-from latentd.chorale import VOICES, features
-from latentd.chorale.frames import QUARTER, REST, SOPRANO, Chorale
+from latentd.chorale import VOICES
+from latentd.chorale.music.frames import QUARTER, REST, SOPRANO, Chorale
+from latentd.chorale.music.piece import Piece, quantise
+from latentd.chorale.network import features
 from latentd.chorale.notation import suffixes, tokens
 from latentd.chorale.notation.reading import read_piece
-from latentd.chorale.piece import Piece, quantise
 from latentd.errors import UserError
 from latentd.files import read_text, write_text
 from latentd.progress import track

@@ -4,16 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from latentd.chorale import VOICES, sketcher
-from latentd.chorale.composer import DEFAULT_TEMPERATURE
-from latentd.chorale.composing import compose
-from latentd.chorale.frames import Chorale
-from latentd.chorale.harmonising import harmonise
-from latentd.chorale.key_finding import find_key
-from latentd.chorale.keys import Key
-from latentd.chorale.network import Network
-from latentd.chorale.piece import line_of
-from latentd.chorale.weights import Weights
+from latentd.chorale import VOICES
+from latentd.chorale.choir.composing import compose
+from latentd.chorale.choir.harmonising import harmonise
+from latentd.chorale.live.composer import DEFAULT_TEMPERATURE
+from latentd.chorale.music.frames import Chorale
+from latentd.chorale.music.key_finding import find_key
+from latentd.chorale.music.keys import Key
+from latentd.chorale.music.piece import line_of
+from latentd.chorale.network import sketcher
+from latentd.chorale.network.chords import Network
+from latentd.chorale.network.weights import Weights
 from latentd.progress import track
 from latentd_train.chorale import measures
 from latentd_train.chorale.corpus import Corpus

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentd.chorale import features
-from latentd.chorale.echo import Echo
-from latentd.chorale.features import AGAIN, MAX_SHIFT, MAX_WAIT, SILENT
-from latentd.chorale.frames import Chorale
+from latentd.chorale.music.frames import Chorale
+from latentd.chorale.network import features
+from latentd.chorale.network.echo import Echo
+from latentd.chorale.network.features import AGAIN, MAX_SHIFT, MAX_WAIT, SILENT
 
 # How often each cue is withheld, so that one network serves with and without it.
 _HIDDEN = ((features.BEAT, 0.12), (features.KEY, 0.15), (features.PHRASE, 0.35), (features.AHEAD, 0.45))

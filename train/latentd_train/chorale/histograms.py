@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from latentd.chorale.keys import Key
-from latentd.chorale.piece import Piece, notate, quantise
+from latentd.chorale.music.keys import Key
+from latentd.chorale.music.piece import Piece, notate, quantise
 from latentd.errors import UserError
 from latentd.files import written_atomically
 

@@ -7,8 +7,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from latentd.chorale.frames import Chorale
-from latentd.chorale.weights import Weights
+from latentd.chorale.music.frames import Chorale
+from latentd.chorale.network.weights import Weights
 from latentd_train.chorale.examples import Example
 from latentd_train.chorale.literal import LiteralExample
 from latentd_train.chorale.networks import NETWORKS, fresh_state

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentd.chorale import features
-from latentd.chorale.frames import REST, Chorale
+from latentd.chorale.music.frames import REST, Chorale
+from latentd.chorale.network import features
 from latentd.chorale.notation import tokens
 
 _PITCHES = range(features.LOWEST - features.MAX_SHIFT, features.HIGHEST + features.MAX_SHIFT + 1)

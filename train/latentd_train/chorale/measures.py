@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from latentd.chorale import VOICES
-from latentd.chorale.frames import BASS, QUARTER, RANGES, Chorale
-from latentd.chorale.keys import Key
-from latentd.chorale.rules import find_parallels
+from latentd.chorale.choir.rules import find_parallels
+from latentd.chorale.music.frames import BASS, QUARTER, RANGES, Chorale
+from latentd.chorale.music.keys import Key
 
 COPIED_CHORDS = 8  # About a bar and a half
 

@@ -8,10 +8,18 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from latentd.chorale import features, sketcher
-from latentd.chorale.features import INTERVALS, MOTIONS, N_INTERVALS, N_MOTIONS, N_TOKENS, ORDER, SILENT
-from latentd.chorale.frames import ALTO, BASS, SOPRANO
-from latentd.chorale.network import N_HEAD_LAYERS, N_LAYERS, WIDTH
+from latentd.chorale.music.frames import ALTO, BASS, SOPRANO
+from latentd.chorale.network import features, sketcher
+from latentd.chorale.network.chords import N_HEAD_LAYERS, N_LAYERS, WIDTH
+from latentd.chorale.network.features import (
+    INTERVALS,
+    MOTIONS,
+    N_INTERVALS,
+    N_MOTIONS,
+    N_TOKENS,
+    ORDER,
+    SILENT,
+)
 from latentd_train.chorale.examples import Steps
 from latentd_train.chorale.literal import SYMBOLS, TokenSteps
 from latentd_train.chorale.sketches import SketchSteps
@@ -70,7 +78,7 @@ class Layers(nn.Module):
 
 
 class ChordLstm(Layers):
-    """The default. latentd.chorale.network is the same in NumPy, a step at a time."""
+    """The default. network/chords.py is the same in NumPy, a step at a time."""
 
     n_layers, width = N_LAYERS, WIDTH
 
@@ -115,7 +123,7 @@ class BachBot(Layers):
 
 
 class SketchLstm(Layers):
-    """latentd.chorale.sketcher is the same in NumPy. It reads both ways, so it carries no state over."""
+    """network/sketcher.py is the same in NumPy. It reads both ways, so it carries no state over."""
 
     n_layers, width = 1, sketcher.WIDTH // 2
 

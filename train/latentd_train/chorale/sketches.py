@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentd.chorale import features, sketcher
-from latentd.chorale.frames import SOPRANO, Chorale
-from latentd.chorale.key_finding import find_key
-from latentd.chorale.piece import line_of
+from latentd.chorale.music.frames import SOPRANO, Chorale
+from latentd.chorale.music.key_finding import find_key
+from latentd.chorale.music.piece import line_of
+from latentd.chorale.network import features, sketcher
 
 _WITHOUT_FERMATAS = 0.2
 

@@ -10,9 +10,9 @@ import jax
 import numpy as np
 import optax
 
-from latentd.chorale import sketcher
-from latentd.chorale.frames import Chorale
-from latentd.chorale.weights import Card, Weights
+from latentd.chorale.music.frames import Chorale
+from latentd.chorale.network import sketcher
+from latentd.chorale.network.weights import Card, Weights
 from latentd.errors import UserError
 from latentd.progress import progress_bars
 from latentd_train.checkpoint import Checkpoint

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from latentd.chorale.piece import Line, Piece
+    from latentd.chorale.music.piece import Line, Piece
 
 
 class Mood(NamedTuple):

@@ -3,10 +3,10 @@
 import numpy as np
 
 from latentd.chorale import VOICES
-from latentd.chorale.choir import Chooser, Demand, voice_chord
-from latentd.chorale.features import AGAIN
-from latentd.chorale.frames import REST
-from latentd.chorale.network import Memory, Network
+from latentd.chorale.choir.voicing import Chooser, Demand, voice_chord
+from latentd.chorale.music.frames import REST
+from latentd.chorale.network.chords import Memory, Network
+from latentd.chorale.network.features import AGAIN
 
 
 class Singer:

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentd.chorale import features, harmonies, rules, search
-from latentd.chorale.choir import Demand
-from latentd.chorale.frames import MASKED, QUARTER, RANGES, REST, SOPRANO, Chorale
-from latentd.chorale.keys import Key
-from latentd.chorale.network import Network
+from latentd.chorale.choir import harmonies, rules, search
+from latentd.chorale.choir.voicing import Demand
+from latentd.chorale.music.frames import MASKED, QUARTER, RANGES, REST, SOPRANO, Chorale
+from latentd.chorale.music.keys import Key
+from latentd.chorale.network import features
+from latentd.chorale.network.chords import Network
 
 _SLACK = 7  # Semitones by which a given voice may leave its range and still be heard where it is
 _REWRITTEN_NOTES = 4

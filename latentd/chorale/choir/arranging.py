@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentd.chorale import VOICES, rules
-from latentd.chorale.frames import MASKED, QUARTER, RANGES, Chorale
-from latentd.chorale.harmonising import Request, harmonise
-from latentd.chorale.network import Network
-from latentd.chorale.piece import Line, Piece, from_frame, line_of, quantise, to_frame
+from latentd.chorale import VOICES
+from latentd.chorale.choir import rules
+from latentd.chorale.choir.harmonising import Request, harmonise
+from latentd.chorale.music.frames import MASKED, QUARTER, RANGES, Chorale
+from latentd.chorale.music.piece import Line, Piece, from_frame, line_of, quantise, to_frame
+from latentd.chorale.network.chords import Network
 
 
 class Arrangement(NamedTuple):

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from latentd.chorale import VOICES
-from latentd.chorale.frames import BASS, SOPRANO
-from latentd.chorale.rules import Figures, Harmony
+from latentd.chorale.choir.rules import Figures, Harmony
+from latentd.chorale.music.frames import BASS, SOPRANO
 
 _CHROMATIC = 2.5  # Nats, for a note that nothing says will resolve
 

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentd.chorale import features, harmonies
-from latentd.chorale.choir import Demand
-from latentd.chorale.frames import QUARTER, Metre, Section
-from latentd.chorale.keys import Key
+from latentd.chorale.choir import harmonies
+from latentd.chorale.choir.voicing import Demand
+from latentd.chorale.music.frames import QUARTER, Metre, Section
+from latentd.chorale.music.keys import Key
+from latentd.chorale.network import features
 
 # By beats in a bar, as in Bach: the bars of most phrases, and a fermata's beats without and with an upbeat.
 _PHRASE_BARS = {4: 2, 3: 4}

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from latentd.chorale import VOICES
-from latentd.chorale.frames import MASKED, QUARTER, REST, SOPRANO, Chorale, Metre, Section
-from latentd.chorale.keys import Key
+from latentd.chorale.music.frames import MASKED, QUARTER, REST, SOPRANO, Chorale, Metre, Section
+from latentd.chorale.music.keys import Key
 
 DEFAULT_TEMPO = 72.0
 MAX_QUARTERS = 2048

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from latentd.chorale.form import draw_form
-from latentd.chorale.frames import Chorale
-from latentd.chorale.keys import Key
-from latentd.chorale.network import Network
-from latentd.chorale.search import draw
+from latentd.chorale.choir.form import draw_form
+from latentd.chorale.choir.search import draw
+from latentd.chorale.music.frames import Chorale
+from latentd.chorale.music.keys import Key
+from latentd.chorale.network.chords import Network
 
 _UPBEATS = 0.6
 

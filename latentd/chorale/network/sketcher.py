@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentd.chorale import features
-from latentd.chorale.frames import QUARTER, SOPRANO, Chorale
-from latentd.chorale.keys import Key
-from latentd.chorale.lstm import lstm_step
-from latentd.chorale.weights import Weights
+from latentd.chorale.music.frames import QUARTER, SOPRANO, Chorale
+from latentd.chorale.music.keys import Key
+from latentd.chorale.network import features
+from latentd.chorale.network.lstm import lstm_step
+from latentd.chorale.network.weights import Weights
 
 PREFIX = "sketch_"
 WIDTH = 160  # Half of it for each direction

@@ -6,9 +6,9 @@ to wait for the next chord, and then gives that chord's tokens, one voice at a t
 
 import numpy as np
 
-from latentd.chorale import echo
-from latentd.chorale.frames import ALTO, BASS, QUARTER, SOPRANO, TENOR, Chorale
-from latentd.chorale.keys import Key
+from latentd.chorale.music.frames import ALTO, BASS, QUARTER, SOPRANO, TENOR, Chorale
+from latentd.chorale.music.keys import Key
+from latentd.chorale.network import echo
 
 ORDER = (SOPRANO, BASS, ALTO, TENOR)
 LOWEST, HIGHEST = 28, 89  # MIDI notes

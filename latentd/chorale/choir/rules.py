@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from latentd.chorale import VOICES
-from latentd.chorale.features import HIGHEST, LOWEST
-from latentd.chorale.frames import BASS, MASKED, RANGES, REST
+from latentd.chorale.music.frames import BASS, MASKED, RANGES, REST
+from latentd.chorale.network.features import HIGHEST, LOWEST
 
 CANDIDATES = np.array([*range(LOWEST, HIGHEST + 1), REST])  # The pitch of each token but AGAIN
 NEVER = 1e5

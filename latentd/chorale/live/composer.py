@@ -4,13 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentd.chorale.choir import MAX_TEMPERATURE, MIN_TEMPERATURE, Chance, holding_costs, wait_options
-from latentd.chorale.features import MAX_WAIT
-from latentd.chorale.form import draw_form
-from latentd.chorale.keys import Key
-from latentd.chorale.network import Network
-from latentd.chorale.singer import Singer
-from latentd.chorale.weights import Weights
+from latentd.chorale.choir.form import draw_form
+from latentd.chorale.choir.voicing import (
+    MAX_TEMPERATURE,
+    MIN_TEMPERATURE,
+    Chance,
+    holding_costs,
+    wait_options,
+)
+from latentd.chorale.live.singer import Singer
+from latentd.chorale.music.keys import Key
+from latentd.chorale.network.chords import Network
+from latentd.chorale.network.features import MAX_WAIT
+from latentd.chorale.network.weights import Weights
 
 DEFAULT_TEMPERATURE = 0.8
 _N_FORMS = 16

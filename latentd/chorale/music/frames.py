@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from latentd.chorale import VOICES
-from latentd.chorale.keys import Key
+from latentd.chorale.music.keys import Key
 
 SOPRANO, ALTO, TENOR, BASS = range(4)
 RANGES = np.array([(60, 81), (53, 74), (48, 69), (36, 62)])  # MIDI notes, both ends included

@@ -4,10 +4,12 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from latentd.chorale import VOICES, features, rules
-from latentd.chorale.features import AGAIN, MAX_WAIT, ORDER
-from latentd.chorale.frames import MASKED, REST, SOPRANO
-from latentd.chorale.network import Memory, Network, log_softmax
+from latentd.chorale import VOICES
+from latentd.chorale.choir import rules
+from latentd.chorale.music.frames import MASKED, REST, SOPRANO
+from latentd.chorale.network import features
+from latentd.chorale.network.chords import Memory, Network, log_softmax
+from latentd.chorale.network.features import AGAIN, MAX_WAIT, ORDER
 
 MIN_TEMPERATURE, MAX_TEMPERATURE = 0.1, 2.0
 _FREE = np.full(len(VOICES), MASKED)

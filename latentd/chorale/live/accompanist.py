@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from latentd.chorale import features, harmonies
-from latentd.chorale.choir import Best, Demand
-from latentd.chorale.frames import MASKED, QUARTER, RANGES, SOPRANO
-from latentd.chorale.key_finding import KeyFollower
-from latentd.chorale.keys import Key
-from latentd.chorale.network import Network
-from latentd.chorale.singer import Singer
-from latentd.chorale.weights import Weights
+from latentd.chorale.choir import harmonies
+from latentd.chorale.choir.voicing import Best, Demand
+from latentd.chorale.live.singer import Singer
+from latentd.chorale.music.frames import MASKED, QUARTER, RANGES, SOPRANO
+from latentd.chorale.music.key_finding import KeyFollower
+from latentd.chorale.music.keys import Key
+from latentd.chorale.network import features
+from latentd.chorale.network.chords import Network
+from latentd.chorale.network.weights import Weights
 
 _LOW, _HIGH = RANGES[SOPRANO].tolist()
 _SOPRANO_ONLY = np.array([1, 0, 0, 0])

@@ -4,13 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentd.chorale import features
-from latentd.chorale.echo import Echo
-from latentd.chorale.features import INTERVALS, MOTIONS, N_INTERVALS, N_MOTIONS, N_TOKENS, ORDER, SILENT
-from latentd.chorale.frames import ALTO, BASS, SOPRANO
-from latentd.chorale.lstm import lstm_step
-from latentd.chorale.sketcher import PREFIX, Sketcher
-from latentd.chorale.weights import Weights
+from latentd.chorale.music.frames import ALTO, BASS, SOPRANO
+from latentd.chorale.network import features
+from latentd.chorale.network.echo import Echo
+from latentd.chorale.network.features import (
+    INTERVALS,
+    MOTIONS,
+    N_INTERVALS,
+    N_MOTIONS,
+    N_TOKENS,
+    ORDER,
+    SILENT,
+)
+from latentd.chorale.network.lstm import lstm_step
+from latentd.chorale.network.sketcher import PREFIX, Sketcher
+from latentd.chorale.network.weights import Weights
 from latentd.errors import UserError
 
 WIDTH = 160

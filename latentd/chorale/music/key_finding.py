@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from latentd.chorale.keys import Key
-from latentd.chorale.piece import Line
+from latentd.chorale.music.keys import Key
+from latentd.chorale.music.piece import Line
 
 # Roughly the per cent of the time on each degree in Bach's sopranos, in major and in minor.
 _PROFILES = np.array(

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from latentd.chorale import VOICES, features
-from latentd.chorale.choir import (
+from latentd.chorale import VOICES
+from latentd.chorale.choir.voicing import (
     MIN_TEMPERATURE,
     Best,
     Chance,
@@ -17,9 +17,10 @@ from latentd.chorale.choir import (
     voice_chord,
     wait_options,
 )
-from latentd.chorale.features import AGAIN, MAX_WAIT, SILENT
-from latentd.chorale.frames import REST
-from latentd.chorale.network import Memory, Network
+from latentd.chorale.music.frames import REST
+from latentd.chorale.network import features
+from latentd.chorale.network.chords import Memory, Network
+from latentd.chorale.network.features import AGAIN, MAX_WAIT, SILENT
 from latentd.progress import track
 
 _QUICK_FRAMES = 400  # No more than these are written in under 2 s, and need no progress bar.
