@@ -14,12 +14,17 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from latentd.engine.palette import Palette
-from latentd.parameters import GLIDE, MAX_AXES
+from latentd.model.pitch import pitch_coordinate
+from latentd.parameters import GLIDE, MAX_AXES, MIDDLE_C
 from latentd.synthesis.controls import SEGMENT_FRAMES, morph_segments
 
 _ARRIVED = 1e-3  # A glide this close to its goal ends, and the decoder rests.
 _FORGOTTEN = 0.02
 _NEVER = 1 << 63
+# A cluster of notes cannot all be decoded within one block. After the first few, a note starts on the
+# sound of one that is a few keys away, transposed as a sampler would, and morphs to its own in its turn.
+_DECODES_AT_ONCE = 6
+_BORROWED_FROM = pitch_coordinate(MIDDLE_C + 4) + 1e-6
 
 
 @dataclass(eq=False, slots=True)
@@ -32,6 +37,7 @@ class _Cursor:
     rows: set[int] = field(default_factory=set)
     memory: float = 1.0  # The share of its first place that is left in `z`.
     outdated: bool = False  # Its z belongs to an earlier model.
+    borrows: bool = False  # Its entry is another note's.
     own: bool = False  # It has one voice, and never joins another cursor.
     steered: bool = False  # The pad does not move it.
     pitch: float = 0.0  # On the decoder's last axis
@@ -59,6 +65,8 @@ class Cursors:
         self._strays: list[_Cursor] = []
         self._own: dict[int, _Cursor] = {}  # By row
         self._n_strays = 0
+        self._cluster: list[_Cursor] = []  # The notes that have been decoded since `_cluster_frame`
+        self._cluster_frame = frame
         self._of_row: dict[int, _Cursor] = {}
         self._due = _NEVER
         self.set_glide(frame, GLIDE.default)
@@ -72,6 +80,8 @@ class Cursors:
         if steered or pitch is not None:
             cursor = self._own[row] = self._new_cursor(frame, z)
             cursor.own, cursor.steered, cursor.pitch = True, steered, pitch or 0.0
+            if not steered:
+                self._borrow_in_cluster(frame, cursor)
         elif self._main.rests_at(z):
             cursor = self._main
         elif self._newest.rests_at(z):
@@ -86,7 +96,8 @@ class Cursors:
     def leave(self, frame: int, row: int) -> None:
         self.advance(frame)
         self._of_row.pop(row).rows.remove(row)
-        self._own.pop(row, None)
+        if (cursor := self._own.pop(row, None)) in self._cluster:
+            self._cluster.remove(cursor)
 
     def move(self, frame: int, z: np.ndarray) -> None:
         """Every voice that follows the pad glides to `z`."""
@@ -106,6 +117,7 @@ class Cursors:
     def change_model(self, frame: int, pitched: bool) -> None:
         """Voices keep their sounds until the next move."""
         self.advance(frame)
+        self._cluster = []
         for cursor in self._all():
             cursor.outdated, cursor.due, cursor.pitch = True, _NEVER, cursor.pitch * pitched
 
@@ -131,6 +143,17 @@ class Cursors:
         z = z.copy()
         return _Cursor(z, z, frame + self._n_strays % self._n_turns * SEGMENT_FRAMES)
 
+    def _borrow_in_cluster(self, frame: int, note: _Cursor) -> None:
+        if not self._cluster or frame >= self._cluster_frame + SEGMENT_FRAMES:
+            self._cluster, self._cluster_frame = [], frame
+        if len(self._cluster) >= _DECODES_AT_ONCE:
+            for other in reversed(self._cluster):
+                if abs(other.pitch - note.pitch) <= _BORROWED_FROM and other.rests_at(note.z):
+                    note.entry, note.borrows = other.entry, True
+                    self._wake(note, frame)
+                    return
+        self._cluster.append(note)
+
     def _send(self, frame: int, cursors: Iterable[_Cursor], goal: np.ndarray) -> None:
         for cursor in cursors:
             if cursor.outdated or cursor.goal.tobytes() != goal.tobytes():
@@ -149,8 +172,8 @@ class Cursors:
         apart = cursor.z - cursor.goal
         distance = max(map(abs, apart.tolist()))
         cursor.z = cursor.goal + apart * remaining if remaining and distance >= _ARRIVED else cursor.goal
-        if distance or cursor.outdated:
-            cursor.entry = None
+        if distance or cursor.outdated or cursor.borrows:
+            cursor.entry, cursor.borrows = None, False
             if cursor.rows:
                 self._switch(frame, cursor.rows, self._entry_of(cursor))
         cursor.stepped_at, cursor.due, cursor.outdated = frame, _NEVER, False

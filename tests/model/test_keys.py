@@ -44,3 +44,19 @@ def test_a_held_note_morphs_without_a_click(keys):
     audio = np.concatenate(list(keys.stream(Score([*opening, *moves], 3))))
     assert len(ears.peaks(audio[-RATE // 2 :])) > len(ears.peaks(audio[RATE // 2 : RATE])) + 2
     assert ears.click_db(audio[RATE // 2 :]) < -70
+
+
+@pytest.mark.parametrize("timbre", ["piano", "marimba", "strings"])
+def test_the_last_note_of_a_cluster_starts_on_a_neighbours_decode_and_ends_on_its_own(keys, timbre):
+    def play(unheard_keys):
+        struck = [*(events.note(key, 1e-3) for key in unheard_keys), events.note(64, 0.8)]
+        score = Score([(0.0, event) for event in (*keys.opening(chord=timbre), *struck)], 0.6)
+        return np.concatenate(list(keys.stream(score)))
+
+    borrowed, own = play(range(55, 61)), play(range(30, 36))
+    attack, later = slice(0, RATE // 50), slice(RATE // 10, None)
+    assert np.abs(borrowed - own)[attack].max() > 0.02 * np.abs(own[attack]).max()
+    assert ears.level_db(borrowed[attack]) == pytest.approx(ears.level_db(own[attack]), abs=4)
+    assert ears.level_db(borrowed[later]) == pytest.approx(ears.level_db(own[later]), abs=0.3)
+    assert notes.cents_by_spectrum(borrowed[2400:], 64) == pytest.approx(0, abs=5)
+    assert ears.click_db(borrowed[RATE // 100 :]) < -70
