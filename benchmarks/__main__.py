@@ -5,7 +5,16 @@ import importlib
 from pathlib import Path
 
 QUICK = ["blocks", "latency", "flood", "model_change", "harmoniser", "commands", "clock", "page"]
-OTHERS = ["interfaces", "soak", "whole_set", "fidelity", "instruments", "paper", "chorale_files", "chorale_live"]
+OTHERS = [
+    "interfaces",
+    "soak",
+    "whole_set",
+    "fidelity",
+    "instruments",
+    "paper",
+    "chorale_files",
+    "chorale_live",
+]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -90,7 +90,11 @@ def command_line():
     timed(LATENTD, "render", "--midi", "60.mid", "-o", "compiled.wav")
     show("devices; info; patch", ["devices"], ["info"], ["patch", "-o", "patches"])
     show("render --chord", ["render", "--chord", "Am", "-o", "chord.wav"])
-    for option, given, made in (("--midi", "mid", "wav"), ("--path", "path", "flac"), ("--path", "path", "mid")):
+    for option, given, made in (
+        ("--midi", "mid", "wav"),
+        ("--path", "path", "flac"),
+        ("--path", "path", "mid"),
+    ):
         commands = (["render", option, f"{each}.{given}", "-o", f"out{each}.{made}"] for each in SECONDS)
         show(f"render {option} to .{made}", *commands)
 
@@ -150,12 +154,18 @@ def page(daemon):
         audio, rate = soundfile.read("chord.wav")
         soundfile.write(data := io.BytesIO(), np.tile(audio, (seconds // 4, 1)), rate, format="WAV")
         recordings.append(data.getvalue())
-    show("a dropped recording of 4 s, first and again; 40 s", *(lambda d=d: post("/encode", d) for d in recordings))
+    show(
+        "a dropped recording of 4 s, first and again; 40 s",
+        *(lambda d=d: post("/encode", d) for d in recordings),
+    )
     for seconds in SECONDS[:2]:
         daemon.send("/latentd/path", str(seconds))
         daemon.wait_for(path=str(seconds))
         kinds = ("path", "mid", "wav")
-        show(f"{seconds} s downloaded as {kinds}", *(lambda kind=kind: post(f"/export/{kind}") for kind in kinds))
+        show(
+            f"{seconds} s downloaded as {kinds}",
+            *(lambda kind=kind: post(f"/export/{kind}") for kind in kinds),
+        )
     with chromium() as browser:
         for model in MODELS:
             daemon.send("/latentd/model", model)

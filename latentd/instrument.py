@@ -1,7 +1,6 @@
 """The instrument for notebooks and scripts. It drives the same engine as the daemon."""
 
 import math
-from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -38,7 +37,7 @@ from latentd.parameters import (
 )
 from latentd.paths.path import PadPath
 from latentd.paths.shapes import load_path
-from latentd.progress import track
+from latentd.progress import Item, track
 from latentd.synthesis.cpu import cpu_devices
 from latentd.synthesis.listener import find_latent, usual_hold_s
 
@@ -73,7 +72,6 @@ class Instrument:
         _check_range("voices", voices, 1, MAX_VOICES)
         self.model, self.sample_rate = model, sample_rate
         self._voices = voices
-        self._idle_engines: defaultdict[int, list[Engine]] = defaultdict(list)  # By their number of cores
 
     @classmethod
     def load(
@@ -107,14 +105,17 @@ class Instrument:
     ) -> np.ndarray:
         """[frame, 2] float32. One key at a position, a region or a raw z; or a MIDI file, a path or both.
 
-        `settings` are the daemon's: mode, snap, glide, gain, transpose, tempo and direction.
+        `settings` are the daemon's: mode, snap, glide, gain, transpose, tempo, direction, harmonize and key.
         """
         opening = self.opening(at, chord, z, **settings)
         score = self.midi_score(Path(midi), opening, mpe) if midi else None
         if path:
             score = self.path_score(load_path(path, self.model.pad), opening, settings, laps, score)
         score = score or key_score(opening, note, velocity, hold_s, seconds)
-        return np.concatenate(list(self.stream(score)))
+        is_long = score.seconds > _WORTH_TWO_CORES_S
+        return np.concatenate(
+            list(self._tracked(self.stream(score), score) if is_long else self.stream(score))
+        )
 
     def note_of(self, samples: np.ndarray, sample_rate: int, name: str = "") -> float:
         """The key, with its fraction, of a recording's pitch. A note in its `name` settles a doubt."""
@@ -198,40 +199,30 @@ class Instrument:
 
     def write(self, score: Score, file: Path) -> None:
         """As audio, or as the notes of its chords, by the file's ending."""
-        notes: list[tuple[float, bytes]] | None = [] if file.suffix.lower() in midi_writer.SUFFIXES else None
-        blocks = track(
-            self.stream(score, notes), round(score.seconds * self.sample_rate / CHUNK_FRAMES), "Rendering"
-        )
-        if notes is None:
-            write_audio(
-                file, blocks, self.sample_rate, round((score.seconds + MAX_RING_OUT_S) * self.sample_rate)
-            )
+        if file.suffix.lower() in midi_writer.SUFFIXES:
+            chunks = self._tracked(self._notes(score), score)
+            midi_writer.write_midi(file, [note for chunk in chunks for note in chunk], score.tempo)
         else:
-            deque(blocks, maxlen=0)
-            midi_writer.write_midi(file, notes, score.tempo)
+            most_frames = round((score.seconds + MAX_RING_OUT_S) * self.sample_rate)
+            write_audio(file, self._tracked(self.stream(score), score), self.sample_rate, most_frames)
 
-    def stream(self, score: Score, notes: list[tuple[float, bytes]] | None = None) -> Iterator[np.ndarray]:
-        """In pieces of [frame, 2], so that a score's length costs no memory. MIDI out goes to `notes`."""
-        n_cores = 2 if score.seconds > _WORTH_TWO_CORES_S else 1
-        idle = self._idle_engines[n_cores]
-        engine = (
-            idle.pop()
-            if idle
-            else Engine(self.model, self.sample_rate, self._voices, devices=cpu_devices(n_cores))
-        )
-        try:
-            engine.reset()
-            if score.path:
-                engine.sequencer.set_path(0, score.path)
-            for block in _play(engine, score):
-                if notes is not None:
-                    notes += _take_notes(engine)
-                yield block
-            if notes is not None:
-                engine.notes_out.end_all(engine.frame)
-                notes += _take_notes(engine)
-        finally:
-            idle.append(engine)
+    def stream(self, score: Score) -> Iterator[np.ndarray]:
+        """In pieces of [frame, 2], so that a score's length costs no memory."""
+        yield from _play(self._engine(n_cores=2 if score.seconds > _WORTH_TWO_CORES_S else 1), score)
+
+    def _notes(self, score: Score) -> Iterator[list[tuple[float, bytes]]]:
+        """What MIDI out would carry, in pieces. No sound is made."""
+        engine = self._engine(n_cores=0)
+        for _ in _play(engine, score):
+            yield _take_notes(engine)
+        engine.notes_out.end_all(engine.frame)
+        yield _take_notes(engine)
+
+    def _tracked(self, chunks: Iterable[Item], score: Score) -> Iterator[Item]:
+        return track(chunks, round(score.seconds * self.sample_rate / CHUNK_FRAMES), "Rendering")
+
+    def _engine(self, n_cores: int) -> Engine:
+        return Engine(self.model, self.sample_rate, self._voices, devices=cpu_devices(n_cores))
 
 
 def key_score(
@@ -262,6 +253,8 @@ def _until(timed: list[tuple[float, Event]], end_s: float) -> Score:
 
 
 def _play(engine: Engine, score: Score) -> Iterator[np.ndarray]:
+    if score.path:
+        engine.sequencer.set_path(0, score.path)
     rate = engine.sample_rate
     end, done = round(score.seconds * rate), 0
     limit = end + round(MAX_RING_OUT_S * rate) * score.rings_out

@@ -38,6 +38,9 @@ def load_instrument(
 @click.option("--midi", type=common.FILE, help="A MIDI file. --at or --chord says where it starts.")
 @click.option("--path", metavar="FILE", help="A path file or a built-in shape. It may go with --midi.")
 @click.option("--laps", type=click.IntRange(1), default=1, help="How often the path is played.")
+@click.option(
+    "--harmonize", is_flag=True, help="Add alto, tenor and bass to the notes, as when playing live."
+)
 @common.mpe_option
 @click.option("--note", type=click.IntRange(0, 127), default=MIDDLE_C, help="The key, held for 3 s of 4.")
 @click.option("--sample-rate", type=common.SAMPLE_RATE, default=DEFAULT_SAMPLE_RATE)

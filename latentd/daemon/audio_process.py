@@ -102,8 +102,8 @@ def _build_engine(options: Options, model: "Model", output: Output, pipe: Any) -
 
     model = modal_or_spare(model)  # A paper model is taken up with the first block.
 
-    def build(*devices: Any) -> Engine:
-        return Engine(model, output.sample_rate, options.voices, output.block_size, devices)
+    def build(gpu: Any = None) -> Engine:
+        return Engine(model, output.sample_rate, options.voices, output.block_size, [gpu] if gpu else None)
 
     if options.backend != "auto":
         return build(backend.require_gpu()) if options.backend == "gpu" else build(), "as asked"

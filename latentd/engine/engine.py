@@ -37,12 +37,13 @@ class Engine:
         sample_rate: int,
         n_voices: int = DEFAULT_VOICES,
         block_size: int = _MAX_FRAMES,
-        devices: Sequence[jax.Device] = (),
+        devices: Sequence[jax.Device] | None = None,
     ) -> None:
         self.sample_rate = sample_rate
         self._n_voices = n_voices
         max_spans = min(-(-block_size // SEGMENT_FRAMES), MAX_SPANS)
-        self.synth = Ensemble(model, sample_rate, rows_for(n_voices), max_spans, devices or cpu_devices(1))
+        devices = cpu_devices(1) if devices is None else devices
+        self.synth = Ensemble(model, sample_rate, rows_for(n_voices), max_spans, devices)
         self.model = model
         self.reset()
 

@@ -43,7 +43,7 @@ class Ensemble:
         self._paper = BufferSynth(sample_rate, n_rows, max_spans)
         self._fade_frames = _CROSSFADE_S * sample_rate
         self._kind, self._only_modal, self._last_index = _MODAL, True, 0
-        if model.card.arch == "paper":
+        if model.card.arch == "paper" and devices:
             self.take_up(self.upload(model))
 
     def upload(self, model: Model) -> Prepared:

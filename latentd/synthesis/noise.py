@@ -1,5 +1,7 @@
 """Band noise for what is not a partial: the hammer's thump, the room, a bow's hiss."""
 
+from functools import lru_cache
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -12,6 +14,7 @@ _WARPED_CENTRES = np.log(BAND_CENTRES_HZ + BAND_CORNER_HZ).astype(np.float32)
 _BAND_STEP = float(_WARPED_CENTRES[1] - _WARPED_CENTRES[0])
 
 
+@lru_cache(maxsize=1)
 def noise_loops(sample_rate: int) -> np.ndarray:
     """[segment, band, frame] seamless loops, each as strong as a unit sine, less what passes Nyquist."""
     n_frames = LOOP_SEGMENTS * SEGMENT_FRAMES

@@ -31,27 +31,29 @@ class Rendered(NamedTuple):
 
 
 class Synth:
-    """Fill `spans`, then call `start`. The state stays on the devices, which take the rows in turn."""
+    """Fill `spans`, then call `start`. The state stays on the devices, which take the rows in turn.
+
+    With no device it is mute, for when only the notes are wanted.
+    """
 
     def __init__(
         self, model: Model, sample_rate: int, n_rows: int, max_spans: int, devices: Sequence[jax.Device]
     ) -> None:
-        self.platform = devices[0].platform
+        self.platform = devices[0].platform if devices else "none"
         self.spans = np.zeros(max_spans, span_dtype(n_rows, n_sounds_for(n_rows)))
         self._n_rows, self._devices = n_rows, devices
-        self._share = span_dtype(n_rows // len(devices), n_sounds_for(n_rows))
+        self._rows_each = n_rows // max(len(devices), 1)
+        self._share = span_dtype(self._rows_each, n_sounds_for(n_rows))
         loops = noise_loops(sample_rate)
         self._noise_loops = [jax.device_put(loops, device) for device in devices]
         self._begin(model)
 
         on_cpu = self.platform == "cpu"
         step = Step(sample_rate, rows.one_by_one if on_cpu else rows.all_at_once)
-        run = jax.jit(partial(_run_spans, step, self._share), donate_argnums=1)
         # A GPU's default precision, TF32, would put its noise floor near -66 dB.
         with jax.default_matmul_precision("highest"):
-            lowered = [
-                run.lower(*each) for each in zip(self.constants, self.states, self._shares(0), strict=True)
-            ]
+            arguments = zip(self.constants, self.states, self._shares(0), strict=True)
+            lowered = [_run_spans.lower(step, self._share, *each) for each in arguments]
         self._programs = [each.compile(_CPU_OPTIONS if on_cpu else None) for each in lowered]
         self.start(0)()
 
@@ -72,6 +74,8 @@ class Synth:
 
     def start(self, n_spans: int) -> Callable[[], Rendered]:
         """Returns what waits for the result. `spans` may be filled again meanwhile."""
+        if not self._devices:
+            return partial(_silence, self.spans["voices"][:n_spans].copy())
         reports = []
         for index, words in enumerate(self._shares(n_spans)):
             self.states[index], report = self._programs[index](
@@ -83,7 +87,7 @@ class Synth:
     def _begin(self, model: Model) -> None:
         self._words = self.spans.view(np.uint32).reshape(len(self.spans), -1)
         self.constants = self.upload(model)
-        state = initial_state(self._n_rows // len(self._devices), n_sounds_for(self._n_rows))
+        state = initial_state(self._rows_each, n_sounds_for(self._n_rows))
         self.states: list[State] = [jax.device_put(state, each, may_alias=False) for each in self._devices]
 
     def _shares(self, n_spans: int) -> list[np.ndarray]:
@@ -99,7 +103,7 @@ class Synth:
             played = np.zeros(share["sounds"].shape, bool)  # A device decodes only what its own rows play.
             np.put_along_axis(played, share["voices"]["entry"], True, axis=1)
             share["sounds"]["revision"] *= played
-        return list(shares.view(np.uint32).reshape(*shares.shape, -1))
+        return [share.view(np.uint32).reshape(len(share), -1) for share in shares]
 
     def _gather(self, reports: list[jax.Array], n_spans: int) -> Rendered:
         first, *others = (np.asarray(report)[:n_spans] for report in reports)
@@ -111,6 +115,16 @@ class Synth:
         return Rendered(audio.reshape(n_spans, SEGMENT_FRAMES, 2), by_row[:, 0], by_row[:, 1])
 
 
+def _silence(voices: np.ndarray) -> Rendered:
+    """A voice that makes no sound ends with its release."""
+    ends = (voices["serial"] > 0) & (voices["released"] > 0)
+    ends[:-1] = False  # Once a call is enough.
+    audio = np.zeros((len(voices), SEGMENT_FRAMES, 2), np.float32)
+    return Rendered(audio, np.zeros(ends.shape), np.where(ends, 0, -1))
+
+
+# One function for every synth, so that JAX traces and compiles each size once in a process.
+@partial(jax.jit, static_argnums=(0, 1), donate_argnums=3)
 def _run_spans(
     step: Step, record: np.dtype, constants: Constants, state: State, words: jax.Array
 ) -> tuple[State, jax.Array]:

@@ -9,19 +9,14 @@ import pytest
 import soundfile
 
 from latentd import Instrument, UserError
-from latentd.cli import offline
 from latentd.cli.main import main
 from tests.support import ears
 from tests.support.rig import run
 
 
 @pytest.fixture
-def latentd(instrument, monkeypatch, capsys, tmp_path):
-    """Runs a command in this process, on the engine that is compiled already."""
-    load = offline.load_instrument
-    monkeypatch.setattr(
-        offline, "load_instrument", lambda name, *rest: instrument if name == "chords" else load(name)
-    )
+def latentd(monkeypatch, capsys, tmp_path):
+    """Runs a command in this process."""
     monkeypatch.chdir(tmp_path)
     return lambda line: (main(line.split()), *capsys.readouterr())
 
@@ -52,6 +47,13 @@ def test_render_holds_the_key_for_three_seconds_of_four(latentd):
     assert (audio.shape, rate) == ((192_000, 2), 48_000)
     assert ears.chord(ears.after_onset(audio), transposed=2) == "G2"
     assert ears.level_db(audio[134_400:144_000]) > ears.level_db(audio[172_800:]) + 25
+
+
+def test_render_harmonises_as_the_daemon_does(latentd):
+    assert latentd("render --model keys --chord flute --note 72 --harmonize --key C -o four.mid")[0] == 0
+    keys = sorted(each.note for each in mido.MidiFile("four.mid") if each.type == "note_on")
+    assert (len(keys), keys[-1]) == (4, 72)
+    assert {key % 12 for key in keys} in ({0, 4, 7}, {0, 4, 9}, {0, 5, 9})
 
 
 def test_output_is_replaced_only_by_force(latentd, tmp_path):
