@@ -68,6 +68,7 @@ byId("add-step").addEventListener("click", () => {
 for (const button of document.querySelectorAll("[data-export]")) {
   button.addEventListener("click", async () => {
     button.disabled = true;
+    if (button.dataset.export !== "path") notify("Rendering the path…");
     try {
       const href = URL.createObjectURL(new Blob([await (await post(`export/${button.dataset.export}`)).blob()], BYTES));
       make("a", { href, download: `${shown.path.name}.${button.dataset.export}` }).click();
