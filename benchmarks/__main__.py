@@ -4,7 +4,7 @@ import argparse
 import importlib
 from pathlib import Path
 
-QUICK = ["blocks", "latency", "flood", "model_change", "harmoniser", "commands", "clock", "page"]
+QUICK = ["blocks", "latency", "flood", "model_change", "harmoniser", "commands", "clock", "link", "page"]
 OTHERS = [
     "interfaces",
     "soak",
@@ -20,7 +20,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=QUICK, help=", ".join(QUICK + OTHERS))
     parser.add_argument("--data", type=Path, help="for fidelity: the paper's recordings, or notes")
-    parser.add_argument("--minutes", type=float, default=30, help="for soak; whole_set takes a third")
+    parser.add_argument("--minutes", type=float, help="for soak (30), whole_set (10) and page's drone (3)")
     parser.add_argument("--picture", type=Path, help="gets whole_set's spectrogram")
     options = parser.parse_args()
     for name in options.names:

@@ -59,9 +59,9 @@ def main(options):
                 report(name, page, daemon)
                 if tap == _ONSETS:
                     daemon.send("/latentd/mode", "drone")
-                    time.sleep(6 * options.minutes)
+                    time.sleep(drone_s := 60 * (options.minutes or 3))
                     daemon.send("/latentd/mode", "strike")
-                    report(f"{name}, straight after a drone of {6 * options.minutes:g} s", page, daemon)
+                    report(f"{name}, straight after a drone of {drone_s:g} s", page, daemon)
     for n_sockets in (0, 32):
         with Daemon("--device", "web", "--mode", "drone") as daemon, contextlib.ExitStack() as stack:
             for number in range(n_sockets):

@@ -28,7 +28,7 @@ SCENE_S = 10
 
 
 def main(options):
-    seconds = 20 * options.minutes
+    seconds = 60 * (options.minutes or 10)
     with tempfile.TemporaryDirectory() as folder:
         recording = Path(folder, "set.wav")
         play(seconds, recording)
@@ -72,6 +72,17 @@ def play(seconds, recording):
         counts = ("blocks", "late_blocks", "shed_voices", "dropped_notes", "restarts")
         print({name: after[name] - before[name] for name in counts}, "block time", block_ms)
         print(f"left sounding: {after['voices']} voices, and {len(probe.keys_held())} notes on MIDI out")
+        print(f"the longest note on MIDI out lasted {longest_note_s(probe.notes):.1f} s")
+
+
+def longest_note_s(notes):
+    struck, longest = {}, 0
+    for frame, (status, key, _) in notes:
+        if status == 0x90:
+            struck[key] = frame
+        elif status == 0x80:
+            longest = max(longest, frame - struck.pop(key))
+    return longest / ears.RATE
 
 
 def midi(seconds, random):
