@@ -1,9 +1,11 @@
 """Plays a recipe on a SoundFont, with the `fluidsynth` program."""
 
+import os
 import shutil
 import subprocess
 import tempfile
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +17,7 @@ import soundfile
 
 from latentd.errors import UserError
 from latentd.files import write_text
+from latentd.model.pitch import hz_of
 from latentd.outputs.wav import write_audio
 from latentd.progress import track
 from latentd_train.corpus import SOURCE_FILE
@@ -24,6 +27,7 @@ SAMPLE_RATE = 48_000
 STEINWAY = Path("/usr/share/sounds/sf2/MuseScore_General_Full.sf2")
 _SPARE_S = 1  # Keeps one clip's tail out of the next.
 _CLIPS_A_RUN = 45
+_MOST_RUNS_AT_ONCE = 8  # Each takes some 200 MB.
 _TICKS_PER_S = 10_000
 _EXPRESSION = 11
 _LOUDNESS_DB, _LOUDNESS_WINDOW_S = -26.0, 0.4  # The window of EBU R 128's momentary loudness
@@ -37,10 +41,14 @@ def render_dataset(recipe: Recipe, soundfont: Path | None, folder: Path) -> None
     clips, source, font = recipe.clips, recipe.source, soundfont or STEINWAY
     tuning = {} if recipe.pitched else _measure_tuning(clips, font)
     runs = [clips[start : start + _CLIPS_A_RUN] for start in range(0, len(clips), _CLIPS_A_RUN)]
-    for run in track(runs, len(runs), "Rendering"):
+
+    def write(run: Sequence[Clip]) -> None:
         for clip, audio in zip(run, _render(run, font, tuning), strict=True):
             audio = _levelled(audio) if recipe.pitched else audio
             write_audio(folder / clip.file_name, [audio], SAMPLE_RATE, len(audio))
+
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_RUNS_AT_ONCE)) as pool:
+        list(track(pool.map(write, runs), len(runs), "Rendering"))
     if soundfont:
         credit = f"Rendered with FluidSynth from {soundfont.name}"
         source = source.model_copy(update={"credit": credit, "licence": ""})
@@ -66,7 +74,7 @@ def _measure_tuning(clips: Sequence[Clip], soundfont: Path) -> dict[int, float]:
     for key, audio in zip(keys, _render(alone, soundfont, {}), strict=True):
         body = audio[SAMPLE_RATE // 5 : 3 * SAMPLE_RATE // 2].mean(axis=1)
         ratios = np.linspace(0.98, 1.02, 401)
-        band_hz = 440 * 2 ** ((key - 69) / 12) * ratios[[0, -1]]
+        band_hz = hz_of(key) * ratios[[0, -1]]
         spectrum = scipy.signal.zoom_fft(
             body * np.hanning(len(body)), band_hz, 401, fs=SAMPLE_RATE, endpoint=True
         )
@@ -89,8 +97,8 @@ def _render(clips: Sequence[Clip], soundfont: Path, tuning: dict[int, float]) ->
             "fluidsynth",
             *options.split(),
             f"-r{SAMPLE_RATE}",
-            "-F",
-            sound,
+            *("-f", os.devnull),  # In place of the user's ~/.fluidsynth, which may set a gain or a reverb
+            *("-F", sound),
             soundfont.absolute(),
             song,
         ]
