@@ -1,11 +1,14 @@
 """Spreads training over every device of every host: each holds the weights, and a part of each batch."""
 
 import ipaddress
+import signal
+import socket
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 import jax
+import jax.extend.backend
 import numpy as np
 from jax.experimental import multihost_utils
 from jax.flatten_util import ravel_pytree
@@ -22,7 +25,10 @@ def join(coordinator: str, n_hosts: int, index: int) -> None:
     if not (host and port.isdecimal() and 0 < int(port) < 65_536):
         raise UserError(f"--coordinator must be HOST:PORT, as in 192.168.1.5:8900, not {coordinator}")
     local = _is_loopback(host)
+    if index == 0:
+        _check_free(host if local else "", int(port))
     jax.config.update("jax_enable_preemption_service", False)  # It would swallow SIGTERM.
+    handler = signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's would not run until the wait is over.
     jax.distributed.initialize(
         coordinator,
         n_hosts,
@@ -30,6 +36,7 @@ def join(coordinator: str, n_hosts: int, index: int) -> None:
         cluster_detection_method="deactivate",
         coordinator_bind_address=coordinator if local else None,
     )
+    signal.signal(signal.SIGINT, handler)
     if local:
         _keep_to_loopback(host)
 
@@ -75,6 +82,15 @@ def _mesh() -> Mesh:
     return Mesh(np.array(jax.devices()), (_AXIS,))
 
 
+def _check_free(host: str, port: int) -> None:
+    """JAX crashes if it cannot listen."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        socket.create_server((host.strip("[]"), port), family=family).close()
+    except OSError as error:
+        raise UserError(f"--coordinator: port {port} is in use or not allowed; choose another") from error
+
+
 def _is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host.strip("[]")).is_loopback
@@ -83,7 +99,7 @@ def _is_loopback(host: str) -> bool:
 
 
 def _keep_to_loopback(host: str) -> None:
-    """JAX has no setting for this: its CPU collectives would listen on the machine's public address."""
+    """JAX's CPU collectives would listen on the machine's own address. No public setting moves them."""
     from jax._src import distributed, xla_bridge
     from jaxlib import _jax
 
@@ -91,4 +107,4 @@ def _keep_to_loopback(host: str) -> None:
         client: Any = distributed.global_state.client
         return xla_bridge.make_cpu_client(_jax.make_gloo_tcp_collectives(client, hostname=host.strip("[]")))
 
-    xla_bridge.register_backend_factory("cpu", make_client, priority=0, fail_quietly=False)
+    jax.extend.backend.register_backend_factory("cpu", make_client, priority=0, fail_quietly=False)
