@@ -19,7 +19,7 @@ def main(options):
     if not options.data:
         raise SystemExit("fidelity needs --data: files named like piano_Am2_f_0.flac, or folders of notes")
     with tempfile.TemporaryDirectory() as scratch:
-        for measure in (chords, tenfold) if any(options.data.glob("piano_*")) else (single_notes,):
+        for measure in (chords, tenfold, commands) if any(options.data.glob("piano_*")) else (single_notes,):
             measure(options.data.resolve(), Path(scratch))
 
 
@@ -67,6 +67,22 @@ def tenfold(data, scratch):
             samples, rate = soundfile.read(paths[number % len(paths)])
             soundfile.write(folder / f"{number}.wav", samples * (1 - number / 10_000), rate)
         train(folder, scratch, "--steps", 100, "--held-out", 0)
+
+
+def commands(data, scratch, counts=(1, 40, 400)):
+    """The other commands, on that many recordings."""
+    for count in counts:
+        (folder := scratch / f"{count}-recordings").mkdir()
+        for path in sorted(data.glob("piano_*"))[:count]:
+            (folder / path.name).symlink_to(path)
+        files = sorted(folder.iterdir())
+        for name, *words in (
+            ("eval", folder),
+            ("encode", *files),
+            ("reconstruct", *files, "-o", scratch / f"{count}-reconstructed"),
+        ):
+            seconds, megabytes = timed(LATENTD, name, *words)
+            print(f"{name} {count} took {seconds:.1f} s and {megabytes} MB", flush=True)
 
 
 def single_notes(data, scratch):

@@ -22,7 +22,8 @@ from latentd.model.file import read_model, write_model
 from latentd.model.pad_picture import region_colours
 from latentd.paths.shapes import path_by_name
 from latentd_train import corpus, objective
-from latentd_train.training import Plan, train_model
+from latentd_train.plan import Plan
+from latentd_train.training import train_model
 from tests.support import ears
 
 BETAS, SWEEP_STEPS = (0.01, 1, 10, 100, 1000), 1500

@@ -18,16 +18,16 @@ from latentd_train import corpus
 from latentd_train.metrics import compare
 from latentd_train.paper.sounds import read_sounds
 from latentd_train.paper.training import train_paper_model
-from latentd_train.training import Plan
+from latentd_train.plan import Plan
 from tests.support import ears
 
-WIDTH, PLAN = 8, Plan(steps=2520)
+PLAN = Plan(arch="paper", width=8, steps=2520)
 to_spectrogram, to_sound = jax.jit(to_spectrogram), jax.jit(to_sound)
 
 
 def main(data, folder):
     lines = []
-    model = train_paper_model(data, PLAN, WIDTH, lines.append)
+    model = train_paper_model(data, PLAN, lines.append)
     write_model(model, folder / "narrow.safetensors")
     print(*lines, model.card.training, sep="\n")
 

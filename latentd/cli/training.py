@@ -3,6 +3,7 @@
 import json
 import shlex
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,7 +13,11 @@ from latentd.engine import backend as backends
 from latentd.errors import UserError
 from latentd.model.paper.shape import FULL_WIDTH, MIN_WIDTH
 from latentd.parameters import MAX_AXES
-from latentd.progress import say
+from latentd.progress import busy, say
+
+if TYPE_CHECKING:
+    from latentd.model.file import Model
+    from latentd_train.plan import Plan
 
 
 @click.command()
@@ -26,12 +31,14 @@ def dataset(
     name: str, output: Path, soundfont: Path | None, takes: int | None, seed: int, force: bool
 ) -> None:
     """Render a training set with FluidSynth."""
-    from latentd_train.recipes import RECIPES
-    from latentd_train.sampler import render_dataset
+    with busy("Starting"):
+        from latentd_train.corpus import SOURCE_FILE
+        from latentd_train.recipes import RECIPES
+        from latentd_train.sampler import render_dataset
 
     recipe = RECIPES[name](takes, seed)
-    for clip in recipe.clips:
-        common.check_output(output / clip.file_name, force)
+    for file_name in (*(clip.file_name for clip in recipe.clips), SOURCE_FILE):
+        common.check_output(output / file_name, force)
     render_dataset(recipe, soundfont, output)
     click.echo(f"Wrote {len(recipe.clips)} clips. Train on them with:")
     options = ["--pitched"] if recipe.pitched else []
@@ -39,7 +46,7 @@ def dataset(
 
 
 @click.command()
-@click.argument("folder", type=common.FOLDER)
+@click.argument("folder", type=click.Path(exists=True, path_type=Path))
 @click.option("-o", "--output", type=common.NEW_FILE, required=True, metavar="MODEL")
 @click.option("--dims", type=click.IntRange(2, MAX_AXES), default=2, help="Axes of the latent space.")
 @click.option("--arch", type=click.Choice(["modal", "paper"]), default="modal", help="See docs/paper.md.")
@@ -51,6 +58,7 @@ def dataset(
 @click.option("--pitched", is_flag=True, help="The sounds are single notes, to be played from a keyboard.")
 @click.option(
     "--max-stretch",
+    "max_stretch_cents",
     type=click.FloatRange(0, 1200),
     metavar="CENTS",
     help="With --pitched: how sharp a stiff string's harmonics may make a note.",
@@ -58,7 +66,9 @@ def dataset(
 @click.option("--beta", type=click.FloatRange(0, 1e6), default=1.0, help="Weight of the ELBO's KL term.")
 @click.option("--steps", type=click.IntRange(100, 10**7), help="By the number of clips if left out.")
 @click.option(
-    "--held-out", type=click.FloatRange(0, 0.5), default=0.1, help="Share of clips kept back to score on."
+    "--held-out",
+    type=click.FloatRange(0, 0.5),
+    help="Share of clips kept back to score on: 0.1 of takes with twins if left out.",
 )
 @click.option("--seed", type=common.SEED, default=0)
 @click.option("--slice", "slices", is_flag=True, help="Cut each recording at its onsets.")
@@ -75,78 +85,64 @@ def dataset(
 def train(
     folder: Path,
     output: Path,
-    dims: int,
-    arch: str,
-    width: int | None,
-    pitched: bool,
-    max_stretch: float | None,
-    beta: float,
-    steps: int | None,
-    held_out: float,
-    seed: int,
-    slices: bool,
-    max_seconds: float,
     layout_from: str | None,
-    resume: bool,
     coordinator: str | None,
     n_hosts: int,
     host_index: int,
     backend: str,
     force: bool,
+    **options: Any,
 ) -> None:
-    """Train a model on a folder of sounds."""
-    if width and arch != "paper":
-        raise UserError("--width is an option of the paper's networks; add --arch paper")
-    if arch == "paper" and (pitched or layout_from or coordinator):
-        raise UserError("--pitched, --layout-from and --coordinator need --arch modal")
-    if bool(coordinator) != (n_hosts > 1) or host_index >= n_hosts:
-        raise UserError("give every host --coordinator and --hosts, and its own --host-index from 0")
-    is_first = host_index == 0  # Only it keeps the checkpoint and writes the model.
-    if is_first:
-        common.check_output(output, force)
-    if not beta + held_out + max_seconds + (max_stretch or 0) >= 0:
-        raise UserError("--beta, --held-out, --max-seconds and --max-stretch must be numbers")
-    if max_stretch is not None and not pitched:
-        raise UserError("--max-stretch is for single notes; add --pitched")
-    checkpoint = common.checkpoint_for(output, may_exist=resume or force or not is_first)
-    if is_first and resume and not checkpoint.exists():
-        say(f"There is no {checkpoint}, so training starts from the beginning")
-    backends.prepare_jax(backend)
+    """Train a model on a folder of sounds, or with --slice on one recording."""
     from latentd.model.file import write_model
     from latentd.model.library import load_model
-    from latentd_train import hosts
-    from latentd_train.clips import Cutting
-    from latentd_train.paper.training import train_paper_model
-    from latentd_train.training import Plan, train_model
+    from latentd_train.plan import Plan
 
+    if bool(coordinator) != (n_hosts > 1) or host_index >= n_hosts:
+        raise UserError("give every host --coordinator and --hosts, and its own --host-index from 0")
+    if coordinator and options["arch"] == "paper":
+        raise UserError("--coordinator needs --arch modal")
+    checkpoint = None
+    if host_index == 0:  # Only the first keeps a checkpoint and writes the model.
+        common.check_output(output, force)
+        checkpoint = common.checkpoint_for(output, may_exist=options["resume"] or force)
+    plan = Plan(
+        layout_from=load_model(layout_from) if layout_from else None, checkpoint=checkpoint, **options
+    )
+    if checkpoint and plan.resume and not checkpoint.exists():
+        say(f"There is no {checkpoint}, so training starts from the beginning")
+    try:
+        _start_jax(backend, coordinator, n_hosts, host_index)
+        model = _trained(folder, plan)
+        if checkpoint:
+            write_model(model, output)
+    except KeyboardInterrupt:
+        say("Stopped. To go on, add --resume to the same command.")
+        raise
+    if checkpoint:
+        checkpoint.unlink(missing_ok=True)
+        click.echo("Play it with:")
+        click.echo(shlex.join(["latentd", "--model", str(output if output.suffix else output.absolute())]))
+
+
+def _start_jax(backend: str, coordinator: str | None, n_hosts: int, host_index: int) -> None:
+    backends.prepare_jax(backend)
     if coordinator:
+        from latentd_train import hosts
+
         say(f"Waiting for {n_hosts} hosts to meet at {coordinator}")
         hosts.join(coordinator, n_hosts, host_index)
     if backend == "gpu":
         backends.require_gpu()
     elif backend == "auto" and backends.has_nvidia_card() and not backends.find_gpu():
         say(backends.why_no_gpu())
-    old = load_model(layout_from) if layout_from else None
-    if old and old.card.arch == "paper":
-        raise UserError(f"--layout-from needs a modal model, and {old.name} is a paper model")
-    cutting = Cutting(max_seconds, slices, pitched)
-    plan = Plan(
-        dims, beta, steps, held_out, seed, cutting, old, checkpoint if is_first else None, resume, max_stretch
-    )
-    try:
-        if arch == "paper":
-            model = train_paper_model(folder, plan, width or FULL_WIDTH, say)
-        else:
-            model = train_model(folder, plan, say)
-        if not is_first:
-            return
-        write_model(model, output)
-    except KeyboardInterrupt:
-        say("Stopped. To go on, add --resume to the same command.")
-        raise
-    checkpoint.unlink(missing_ok=True)
-    click.echo("Play it with:")
-    click.echo(shlex.join(["latentd", "--model", str(output if output.suffix else output.absolute())]))
+
+
+def _trained(folder: Path, plan: "Plan") -> "Model":
+    with busy("Starting"):
+        from latentd_train.paper.training import train_paper_model
+        from latentd_train.training import train_model
+    return (train_paper_model if plan.arch == "paper" else train_model)(folder, plan, say)
 
 
 @click.command("eval")
@@ -163,11 +159,13 @@ def evaluate(model: str, folder: Path, as_json: bool, report: Path | None, force
         common.check_output(report / "index.html", force)
         if not force and report.exists() and any(report.iterdir()):
             raise UserError(f"{report} is not empty; choose a new folder, or pass --force")
-    instrument = load_instrument(model)
-    from latentd_train.corpus import find_recordings
-    from latentd_train.evaluation import map_quality, score_each, summarise
+    with busy("Starting"):
+        from latentd_train.corpus import find_recordings
 
-    scored = score_each(instrument, find_recordings(folder), say)
+        paths, instrument = find_recordings(folder), load_instrument(model)
+        from latentd_train.evaluation import map_quality, score_each, summarise
+
+    scored = score_each(instrument, paths, say)
     figures = summarise(instrument, scored) | map_quality(instrument.model)
     if report:
         from latentd_train.report import write_report
@@ -190,7 +188,8 @@ def draw(model: str, raw: bool, output: Path, force: bool) -> None:
     if output.suffix.lower() not in (".png", ".svg"):
         raise UserError(f"{output} needs the ending .png or .svg")
     common.check_output(output, force)
-    from latentd.model.library import load_model
-    from latentd_train.drawing import draw_map
+    with busy("Drawing"):
+        from latentd.model.library import load_model
+        from latentd_train.drawing import draw_map
 
-    draw_map(load_model(model), raw, output)
+        draw_map(load_model(model), raw, output)

@@ -10,7 +10,6 @@ from latentd.errors import UserError
 
 MAX_SECONDS = 30  # Only the first seconds after the onset are used, so nothing later is read.
 MAX_SAMPLES = 1 << 26
-SUFFIXES = frozenset({".wav", ".wave", ".aif", ".aiff", ".aifc", ".flac", ".ogg", ".mp3", ".caf", ".w64"})
 _SHORTEST_S = 0.01
 _SILENCE = 1e-5
 

@@ -11,8 +11,10 @@ from latentd import UserError
 from latentd.model import shape
 from latentd.model.library import load_model
 from latentd.synthesis.listener import spectrograms_db
-from latentd_train import axes, corpus, layout, pins, recipes
+from latentd_train import axes, corpus, layout, pins, recipes, regions
+from latentd_train.analysis import analyse
 from latentd_train.release_axis import ReleaseAxis
+from latentd_train.slots import choose_slots, make_examples
 
 
 def test_names_in_the_source_file_place_each_clip_of_harmony():
@@ -34,6 +36,7 @@ def test_names_in_the_source_file_place_each_clip_of_harmony():
         ({"pad": [["kick"]], "axes": {"force": ["soft", "hard"]}}, ["kick_1"], "names no force"),
         ({"pad": [["kick"]], "axes": {"force": ["soft"]}}, [], "axes: force: List should have at least 2"),
         ({"axes": {"force": ["soft", "hard"]}}, [], 'no "pad"'),
+        ({"license": "CC0"}, [], "license: Extra inputs"),
     ],
 )
 def test_a_source_file_that_does_not_fit_its_sounds_is_explained(tmp_path, source, names, complaint):
@@ -48,12 +51,24 @@ def test_groups_of_unnamed_clips_take_the_word_that_their_files_share():
         np.array([[0], [0], [5], [5], [9]]),
         [corpus.words_of(Path(f"{stem}.wav")) for stem in stems],
     )
-    assert layout.name_the_rest(points, [None] * 5, words, 0) == ["kick", "kick", "hat", "hat", "sound1"]
+    assert regions.name_the_rest(points, [None] * 5, words, 0) == ["kick", "kick", "hat", "hat", "sound1"]
+
+
+def test_each_sound_of_a_small_kit_has_a_region():
+    names = ["kick", "snare", "hat", "tom", "crash", "clap", "cowbell"]
+    paths = [Path("kit", f"{name.title()}.wav") for name in names]
+    assert regions.name_clips(np.random.default_rng(0).random((7, 2)), paths, 0) == names
+
+
+def test_two_clips_are_laid_out_apart():
+    clips = [analyse(np.sin(turn * np.arange(4000)), 8000) for turn in (0.2, 0.5)]
+    first, second = layout.first_layout(make_examples(clips, choose_slots(clips)), 2, 0, None)
+    assert np.linalg.norm(first - second) > 1
 
 
 def test_thousands_of_unnamed_clips_make_32_regions():
     points = np.random.default_rng(0).random((2000, 2))
-    assert len(set(layout.name_the_rest(points, [None] * 2000, [[]] * 2000, 0))) == 32
+    assert len(set(regions.name_the_rest(points, [None] * 2000, [[]] * 2000, 0))) == 32
 
 
 def test_ordering_the_axes_keeps_the_sounds_and_puts_the_largest_change_first():

@@ -1,10 +1,13 @@
 """A musician's own folder: long takes, odd files, a run that is stopped, and a second go."""
 
+import contextlib
 import itertools
 import os
 import shutil
 import signal
+import socket
 import subprocess
+import types
 import xml.etree.ElementTree
 from pathlib import Path
 
@@ -15,11 +18,13 @@ import soundfile
 import soxr
 
 from latentd import Instrument, UserError
+from latentd.cli.main import main
+from latentd.model.file import write_model
 from latentd.model.library import load_model
-from latentd_train import clips, corpus
-from latentd_train.clips import Cutting, analyse_files
-from latentd_train.onsets import find_onsets
-from latentd_train.training import Plan, train_model
+from latentd_train import checkpoint, clips, corpus
+from latentd_train.clips import analyse_files
+from latentd_train.plan import Cutting, Plan
+from latentd_train.training import train_model
 from tests.support import ears
 from tests.support.ears import RATE
 from tests.support.rig import LATENTD, environment, run, wait_until
@@ -42,32 +47,6 @@ def folder(tmp_path_factory, instrument):
     return path
 
 
-def test_onsets_of_chords_played_legato_are_found(instrument):
-    starts, take = (
-        np.cumsum([0, 30_000, 9_000, 70_000, 20_000, 200_000]) + 5000,
-        np.zeros(480_000, np.float32),
-    )
-    holds_s = np.diff(starts, append=400_000) / RATE
-    for start, name, velocity, hold_s in zip(
-        starts, NAMES, (1, 0.8, 0.8, 0.9, 0.8, 0.3), holds_s, strict=True
-    ):
-        sound = instrument.render(chord=name, velocity=velocity, hold_s=hold_s, seconds=3).mean(axis=1)
-        take[start : start + len(sound)] += sound
-    assert find_onsets(take, RATE) == pytest.approx(starts, abs=0.02 * RATE)
-
-
-def test_onsets_of_drums_are_found_over_hiss():
-    random, starts = np.random.default_rng(0), np.arange(0, 20) * 6000
-    take = 1e-3 * random.normal(size=130_000)
-    for start in starts:
-        take[start : start + 9000] += (
-            random.uniform(0.1, 0.5) * random.normal(size=9000) * np.exp(-np.arange(9000) / 900)
-        )
-    found = np.array(find_onsets(take.astype(np.float32), RATE))
-    assert found == pytest.approx(starts, abs=0.005 * RATE)
-    assert (found <= starts).all()
-
-
 def test_a_messy_folder_is_read_and_what_is_left_out_is_said(folder, tmp_path):
     sound = soundfile.read(folder / "piano_C2_f_0.flac")[0]
     (nested := tmp_path / "Flügel" / "take 2").mkdir(parents=True)
@@ -85,6 +64,44 @@ def test_a_messy_folder_is_read_and_what_is_left_out_is_said(folder, tmp_path):
     assert len(analyse_files([tmp_path / "long.mp3"], Cutting(slices=True), said.append)) == 3
 
 
+def test_linked_folders_are_followed_once_and_a_lone_recording_will_do(folder, tmp_path):
+    (tmp_path / "pack").symlink_to(folder)
+    (tmp_path / "round").symlink_to(tmp_path)
+    (tmp_path / "memo.oga").touch()
+    assert len(corpus.find_recordings(tmp_path)) == len(NAMES) + 1
+    assert corpus.find_recordings(tmp_path / "memo.oga") == [tmp_path / "memo.oga"]
+
+
+def test_a_large_state_is_saved_less_often(tmp_path, monkeypatch):
+    clock = types.SimpleNamespace(now_s=0, monotonic=lambda: clock.now_s)
+    monkeypatch.setattr(checkpoint, "time", clock)
+    for n_bytes, steps_saved in ((1000, 6), (16_000_000, 0)):
+        saver, state = checkpoint.Checkpoint(tmp_path / "state", True, 0), np.zeros(n_bytes, np.uint8)
+        for clock.now_s in (0, 6):
+            saver.save_now_and_then(state, clock.now_s)
+        assert saver.restore(state)[1] == steps_saved
+
+
+def test_a_coordinators_port_that_is_in_use_is_said(folder, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        address = f"127.0.0.1:{taken.getsockname()[1]}"
+        result = run("train", folder, "-o", tmp_path / "model", "--coordinator", address, "--hosts", 2)
+    assert (result.returncode, "is in use" in result.stderr) == (2, True)
+
+
+def test_ctrl_c_ends_the_wait_for_other_hosts(folder, tmp_path):
+    port = unused_port()
+    command = ["train", folder, "-o", tmp_path / "model", "--coordinator", f"127.0.0.1:{port}", "--hosts", 2]
+    with psutil.Popen([LATENTD, *map(str, command)], env=environment() | {"no_proxy": "127.0.0.1"}) as host:
+        try:
+            wait_until(lambda: any(each.status == "ESTABLISHED" for each in host.net_connections()), 120)
+            host.send_signal(signal.SIGINT)
+            assert host.wait(60) == -signal.SIGINT
+        finally:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                host.kill()
+
+
 def test_an_analysis_is_kept_until_its_file_changes(folder, tmp_path, monkeypatch):
     path = Path(shutil.copy(folder / "piano_F3_f_0.flac", tmp_path))
     (first,) = analyse_files([path], Cutting(), print)
@@ -99,16 +116,18 @@ def test_an_analysis_is_kept_until_its_file_changes(folder, tmp_path, monkeypatc
 
 def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(folder, tmp_path):
     command, broken = ["train", folder, "--steps", 400, "-o"], tmp_path / "broken.safetensors"
+    kept = Path(f"{broken}.checkpoint")
     with subprocess.Popen([LATENTD, *map(str, command), broken], env=environment()) as process:
-        wait_until(Path(f"{broken}.checkpoint").exists, 120)
+        wait_until(kept.exists, 120)
         process.send_signal(signal.SIGKILL)
     assert not broken.exists()
     assert "pass --resume" in run(*command, broken).stderr
-    assert "other sounds or options" in run(*command, broken, "--resume", "--max-seconds", 1).stderr
+    with pytest.raises(UserError, match="other sounds or options"):
+        train_model(folder, Plan(steps=400, max_seconds=1, checkpoint=kept, resume=True), print)
     assert "from the beginning" not in run(*command, broken, "--resume").stderr
-    assert run(*command, tmp_path / "whole.safetensors").returncode == 0
+    write_model(train_model(folder, Plan(steps=400), print), tmp_path / "whole.safetensors")
     assert broken.read_bytes() == (tmp_path / "whole.safetensors").read_bytes()
-    assert not Path(f"{broken}.checkpoint").exists()
+    assert not kept.exists()
 
 
 def test_two_hosts_train_the_model_that_one_does(folder, tmp_path):
@@ -143,12 +162,13 @@ def test_a_run_that_diverges_stops_and_says_so(folder):
 
 
 def test_retraining_keeps_sounds_where_the_old_model_has_them(folder, tmp_path):
-    corners = ["Em3", "C4", "Bdim3", "Dm2"]
+    # Spread over the pad, and as many as `folder` has, so that they share its compiled loop
+    names = ["Bdim3", "Bdim2", "Dm2", "C2", "C3", "Am3"]
     old = Instrument.load()
-    for name in corners:
+    for name in names:
         soundfile.write(tmp_path / f"piano_{name}_f_0.wav", old.render(chord=name, snap=1), RATE)
     new = Instrument(train_model(tmp_path, Plan(steps=400, layout_from=load_model("chords")), print))
-    for name in corners:
+    for name in names:
         at = old.model.pad.centre_of(old.model.pad.find_region(name))
         assert round(ears.notes(ears.after_onset(new.render(at, snap=1)))[0]) == ears.CHORDS[name][0]
 
@@ -163,7 +183,7 @@ def test_other_data_sets_name_regions(stem, label):
 
 @pytest.mark.parametrize("options", [[], ["--raw"]])
 def test_the_map_names_each_region_in_place_and_in_its_legend(tmp_path, options):
-    assert run("map", *options, "-o", tmp_path / "map.svg").returncode == 0
+    assert main(["map", *options, "-o", str(tmp_path / "map.svg")]) == 0
     texts = [each.text for each in xml.etree.ElementTree.parse(tmp_path / "map.svg").iterfind(".//{*}text")]
     assert {texts.count(name) for name in ears.CHORDS} == {2}
 

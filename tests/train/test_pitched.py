@@ -13,8 +13,8 @@ from latentd.model import shape
 from latentd.model.file import write_model
 from latentd.model.pitch import Pitch
 from latentd_train.analysis import analyse, with_less_stretch
-from latentd_train.clips import Cutting
-from latentd_train.training import Plan, train_model
+from latentd_train.plan import Plan
+from latentd_train.training import train_model
 from tests.support import ears, notes
 
 RATE = 24_000
@@ -41,7 +41,7 @@ def trained(tmp_path_factory):
         blown = tone(note + 7, np.arange(1, 9, 2), np.minimum(TIME_S / 0.05, 1))
         soundfile.write(folder / f"reed/G{octave - 1}.wav", blown, RATE)
     soundfile.write(folder / "reed/breath.wav", np.random.default_rng(0).normal(0, 0.1, RATE), RATE)
-    model = train_model(folder, Plan(steps=400, cutting=Cutting(pitched=True)), said.append)
+    model = train_model(folder, Plan(steps=400, pitched=True), said.append)
     return Instrument(model), folder, said
 
 

@@ -14,13 +14,14 @@ from latentd.errors import UserError
 from latentd.files import written_atomically
 
 _EVERY_S = 5.0
+_MOST_BYTES_PER_S = 2e6  # The paper's state is 200 MB, and its run takes hours.
 
 
 class Checkpoint:
     """`inputs` are all that the run depends on, as a tree of arrays and numbers."""
 
     def __init__(self, path: Path, resume: bool, inputs: Any) -> None:
-        self._path, self._resume, self._saved_s = path, resume, -np.inf
+        self._path, self._resume, self._due_s = path, resume, -np.inf
         digest = hashlib.sha256()
         for leaf in jax.tree.leaves(inputs):
             digest.update(np.ascontiguousarray(leaf).data)
@@ -44,11 +45,12 @@ class Checkpoint:
             raise UserError(f"{self._path} is damaged ({error}); start again with --force") from error
 
     def save_now_and_then(self, state: Any, done: int) -> None:
-        if time.monotonic() - self._saved_s < _EVERY_S:
+        if time.monotonic() < self._due_s:
             return
         arrays = {str(index): np.ascontiguousarray(leaf) for index, leaf in enumerate(jax.tree.leaves(state))}
         with written_atomically(self._path) as draft:
             draft.write_bytes(
                 safetensors.numpy.save(arrays, {"fingerprint": self._fingerprint, "done": str(done)})
             )
-        self._saved_s = time.monotonic()
+        n_bytes = sum(array.nbytes for array in arrays.values())
+        self._due_s = time.monotonic() + max(_EVERY_S, n_bytes / _MOST_BYTES_PER_S)

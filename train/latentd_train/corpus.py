@@ -10,7 +10,7 @@ import numpy as np
 import pydantic
 
 from latentd.errors import UserError
-from latentd.inputs.audio_file import SUFFIXES
+from latentd.files import read_text
 
 SOURCE_FILE = "source.json"
 _MAX_SOURCE_BYTES = 1 << 16
@@ -19,14 +19,20 @@ _PAPER_NAME = re.compile(r"[^_]+_([^_]+)_(?:[fmp]|ff|mf|mp|pp)_\d+", re.IGNORECA
 _LATER_NAME = re.compile(r"[^_]+_(\d)_([A-G])([nf])_([jnda])_[fmp]_\d+")
 _LATER_WORDS = {"n": "", "f": "b"}, {"j": "", "n": "m", "d": "dim", "a": "aug"}
 _NSYNTH_NAME = re.compile(r"([a-z_]+)_(?:acoustic|electronic|synthetic)_\d{3}-\d{3}-\d{3}")
-# libsndfile may not read these. They are sounds all the same, so their being skipped is said.
-_OTHER_SUFFIXES = {".m4a", ".aac", ".opus", ".wma", ".wv"}
+# libsndfile cannot read the last row. They are sounds all the same, so their being skipped is said.
+_SOUND_SUFFIXES = {
+    *(".wav", ".wave", ".bwf", ".rf64", ".w64", ".aif", ".aiff", ".aifc", ".caf", ".au"),
+    *(".flac", ".ogg", ".oga", ".opus", ".mp3"),
+    *(".m4a", ".aac", ".wma", ".wv"),
+}
+_USUAL_SHARE = 0.1
+_LEAST_TWINS, _LEAST_UNNAMED = 4, 100
 
 Result = TypeVar("Result")
 _Word = Annotated[str, pydantic.StringConstraints(pattern=r"^[^\p{Cc}\s_]{1,80}$")]
 
 
-class Source(pydantic.BaseModel):
+class Source(pydantic.BaseModel, extra="forbid"):
     credit: str = ""
     licence: str = ""
     pad: list[Annotated[list[_Word], pydantic.Field(min_length=1)]] = []  # Rows of regions, from the top
@@ -35,17 +41,23 @@ class Source(pydantic.BaseModel):
 
 
 def find_recordings(folder: Path) -> list[Path]:
-    """In subfolders too. Hidden files, such as macOS's `._x.wav`, are not recordings."""
-    found = sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in SUFFIXES | _OTHER_SUFFIXES
-        and path.is_file()
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
+    """In subfolders too, or else the one file that `folder` is."""
+    found = sorted(_walk(folder, set())) if folder.is_dir() else [folder]
     if not found:
         raise UserError(f"{folder} holds no recordings; it needs WAV, AIFF, FLAC, Ogg or MP3 files")
     return found
+
+
+def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    """Follows links to folders, each once. Hidden files, such as macOS's `._x.wav`, are not recordings."""
+    if (real := folder.resolve()) in seen:
+        return
+    seen.add(real)
+    for path in sorted(folder.glob("[!.]*")):
+        if path.is_dir():
+            yield from _walk(path, seen)
+        elif path.suffix.lower() in _SOUND_SUFFIXES and path.is_file():
+            yield path
 
 
 def label_of(path: Path) -> str | None:
@@ -67,22 +79,20 @@ def timbre_of(path: Path, folder: Path) -> str | None:
     if match := _NSYNTH_NAME.fullmatch(path.stem):
         return match[1]
     parts = path.relative_to(folder).parts
-    name = unicodedata.normalize("NFC", parts[0])[:80]
-    return name if len(parts) > 1 and name.isprintable() else None
+    name = unicodedata.normalize("NFC", parts[0])[:80] if len(parts) > 1 else ""
+    return name if name and name.isprintable() else None
 
 
 def read_source(folder: Path) -> Source:
     path = folder / SOURCE_FILE
     if not path.exists():
         return Source()
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        text = file.read(_MAX_SOURCE_BYTES)
     try:
-        source = Source.model_validate_json(text)
+        source = Source.model_validate_json(read_text(path, _MAX_SOURCE_BYTES))
     except pydantic.ValidationError as error:
         wanted = '{"credit": "...", "licence": "..."}'
         where, why = "".join(f"{part}: " for part in error.errors()[0]["loc"]), error.errors()[0]["msg"]
-        raise UserError(f"{path}: {where}{why}; it should be UTF-8 like {wanted}") from error
+        raise UserError(f"{path}: {where}{why}; it should be like {wanted}") from error
     if source.axes and not source.pad:
         raise UserError(f'{path} has "axes" but no "pad"; add the rows of regions')
     return source
@@ -106,8 +116,8 @@ def without_failures(results: Iterable[Result | UserError], say: Callable[[str],
             yield result
 
 
-def hold_out(paths: Sequence[Path], share: float, seed: int) -> set[Path]:
-    """Only takes that have a twin are kept back, so that no sound goes missing from the instrument."""
+def hold_out(paths: Sequence[Path], share: float | None, seed: int) -> set[Path]:
+    """Unless a `share` is asked for, only takes that have twins, so that no sound goes missing."""
     takes: dict[str, list[Path]] = {}
     for path in paths:
         takes.setdefault(
@@ -116,7 +126,7 @@ def hold_out(paths: Sequence[Path], share: float, seed: int) -> set[Path]:
     random = np.random.default_rng(seed)
     held = set()
     for name, group in takes.items():
-        # Unlabelled clips may all differ, so only a large set can spare some.
-        if len(group) >= (4 if name else 100):
-            held |= {group[index] for index in random.permutation(len(group))[: round(share * len(group))]}
+        if len(group) >= (_LEAST_TWINS if name else _LEAST_UNNAMED) and (name or share):
+            count = round((_USUAL_SHARE if share is None else share) * len(group))
+            held |= {group[index] for index in random.permutation(len(group))[:count]}
     return held

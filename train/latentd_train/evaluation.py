@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.ndimage
+from threadpoolctl import threadpool_limits
 
 from latentd.errors import UserError
 from latentd.inputs.audio_file import read_recording
@@ -33,6 +34,7 @@ def round_trip(instrument: Instrument, path: Path) -> tuple[np.ndarray, np.ndarr
     return samples, decoded, sample_rate, encoding.region
 
 
+@threadpool_limits.wrap(1)  # BLAS's threads would spin, on cores that JAX needs.
 def score_each(instrument: Instrument, paths: Sequence[Path], say: Callable[[str], None]) -> list[Scored]:
     def score_one(path: Path) -> Scored:
         samples, decoded, sample_rate, region = round_trip(instrument, path)

@@ -9,7 +9,6 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from latentd.errors import UserError
 from latentd.model.file import Weights
 from latentd.model.networks import Decoder, Encoder
 from latentd.parameters import MAX_AXES
@@ -47,8 +46,8 @@ def fit(
     seed: int,
     report: Callable[[int, objective.Terms], None],
     checkpoint: Checkpoint | None,
-) -> Weights:
-    """`report` hears of the steps done."""
+) -> tuple[Weights, objective.Terms]:
+    """The weights, and the terms of the last steps. `report` hears of the steps done."""
     dims = start.layout.shape[1]
     encoder_key, decoder_key, key = jax.random.split(jax.random.key(seed), 3)
     weights = {
@@ -106,12 +105,11 @@ def fit(
     for done in range(int(resumed) + STEPS_PER_CALL, n_steps + STEPS_PER_CALL, STEPS_PER_CALL):
         carry, terms = run(carry, np.asarray(jax.random.key_data(jax.random.fold_in(key, done))), *given)
         terms = jax.device_get(terms)
-        if not np.isfinite(terms).all():
-            raise UserError(f"training diverged by step {done}; try another --seed or a smaller --beta")
+        terms.check(done)
         if checkpoint and done < n_steps:
             checkpoint.save_now_and_then(carry, done)
         report(done, terms)
-    return jax.device_get(carry[0])
+    return jax.device_get(carry[0]), terms
 
 
 def _optimiser(n_steps: int) -> optax.GradientTransformation:

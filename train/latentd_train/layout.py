@@ -1,14 +1,12 @@
 """Where sounds lie: a first layout for the encoder to start from, and the even spread of the pad."""
 
-import itertools
-import re
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 import scipy.fft
 import scipy.optimize
 import scipy.sparse
+import scipy.spatial
 import sklearn.cluster
 import sklearn.manifold
 import sklearn.neighbors
@@ -19,12 +17,10 @@ from latentd.model.pad import Pad
 from latentd.model.shape import HELD_ROWS, KNOT_TIMES_S, N_KNOTS
 from latentd_train.slots import Examples
 
-MAX_UNNAMED_REGIONS = 32
 _GROUP_SIZE = 21
 _AUDIBLE_DB = -62.0
 _SPREAD = 0.6
 _ROUNDING_STEPS = 20
-_WORD = re.compile(r"[^\W\d_]{3,24}")
 
 
 def first_layout(known: Examples, dims: int, seed: int, old_places: np.ndarray | None) -> np.ndarray:
@@ -40,12 +36,17 @@ def first_layout(known: Examples, dims: int, seed: int, old_places: np.ndarray |
         )
     else:
         layout[:, :2] = _even_points(len(features))
-    layout[:, :2] = (layout[:, :2] - layout[:, :2].mean(axis=0)) / layout[:, :2].std(axis=0)
+    layout[:, :2] = _standardised(layout[:, :2])
     # t-SNE packs takes of one sound too tightly for the decoder to tell apart.
     layout[:, :2] += _SPREAD * (3.5 * (_spread_evenly(layout[:, :2], described) - 0.5) - layout[:, :2])
     if dims > 2:
         layout[:, 2:] = _further_axes(known, described, layout[:, :2], dims - 2, seed)
-    return ((layout - layout.mean(axis=0)) / (layout.std(axis=0) + 1e-9)).astype(np.float32)
+    return _standardised(layout).astype(np.float32)
+
+
+def _standardised(points: np.ndarray) -> np.ndarray:
+    """Two clips lie on a line, and have no spread across it."""
+    return (points - points.mean(axis=0)) / (points.std(axis=0) + 1e-9)
 
 
 def _further_axes(
@@ -114,7 +115,7 @@ def describe(features: np.ndarray) -> np.ndarray:
 
 def _spread_evenly(plane: np.ndarray, described: np.ndarray) -> np.ndarray:
     """Gives every clip the same area of the unit square, by optimal transport."""
-    goals = 0.5 + 0.29 * (plane - plane.mean(axis=0)) / (plane.std(axis=0) + 1e-9)
+    goals = 0.5 + 0.29 * _standardised(plane)
     n_alike = int(np.clip(len(plane) // 12, 1, 30))
     alike = sklearn.neighbors.kneighbors_graph(described, n_alike, include_self=True)
     alike = alike.multiply(alike.T)  # Only where each counts the other among its nearest.
@@ -129,7 +130,9 @@ def _spread_evenly(plane: np.ndarray, described: np.ndarray) -> np.ndarray:
 
 def nearest_even_points(goals: np.ndarray) -> np.ndarray:
     points = _even_points(len(goals))
-    return points[scipy.optimize.linear_sum_assignment(goals @ points.T, maximize=True)[1]]
+    # Products would give the same answer, but take the solver ten times as long.
+    costs = scipy.spatial.distance.cdist(goals, points, "sqeuclidean")
+    return points[scipy.optimize.linear_sum_assignment(costs)[1]]
 
 
 def _even_points(count: int) -> np.ndarray:
@@ -139,30 +142,3 @@ def _even_points(count: int) -> np.ndarray:
         y = (row.mean() + 0.5) / count
         points += [((place + 0.5) / len(row), y) for place in range(len(row))]
     return np.array(points, np.float32)
-
-
-def name_the_rest(
-    points: np.ndarray, names: Sequence[str | None], words: Sequence[Sequence[str]], seed: int
-) -> list[str]:
-    """Groups the clips without a name. A group is called by a word that most of its files have."""
-    unnamed = np.flatnonzero([name is None for name in names])
-    named, taken = [name or "" for name in names], set(names)
-    if not len(unnamed):
-        return named
-    n_distinct = len(np.unique(points[unnamed].round(4), axis=0))
-    n_groups = min(MAX_UNNAMED_REGIONS, n_distinct, round(len(unnamed) ** 0.5) + 1)
-    clusters = sklearn.cluster.KMeans(n_groups, random_state=seed).fit_predict(points[unnamed])
-    stems = [dict.fromkeys(_WORD.findall(" ".join(each).casefold()), 1) for each in words]
-    everywhere = Counter(word for each in stems for word in each)
-    for cluster in range(n_groups):
-        own = unnamed[clusters == cluster]
-        counts = Counter(word for index in own for word in stems[index])
-        telling = [
-            word for word, n in counts.most_common() if 2 * n > len(own) and everywhere[word] < len(names)
-        ]
-        word = min(telling, key=lambda word: (-counts[word], everywhere[word]), default="sound")
-        tries = (f"{word}{number}" if number > 1 or not telling else word for number in itertools.count(1))
-        taken.add(name := next(each for each in tries if each not in taken))
-        for index in own:
-            named[index] = name
-    return named

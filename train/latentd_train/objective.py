@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from latentd.errors import UserError
 from latentd.model import shape
 from latentd.model.features import N_FEATURES
 from latentd.model.file import Weights
@@ -40,6 +41,13 @@ class Terms(NamedTuple):
 
     reconstruction: jax.Array
     kl: jax.Array
+
+    def __str__(self) -> str:
+        return f"reconstruction {self.reconstruction:.1f}, KL {self.kl:.1f}"
+
+    def check(self, step: int) -> None:
+        if not np.isfinite(self).all():
+            raise UserError(f"training diverged by step {step}; try another --seed or a smaller --beta")
 
 
 class Noise(NamedTuple):

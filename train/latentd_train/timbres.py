@@ -9,6 +9,7 @@ from latentd.model import shape
 from latentd_train import layout
 from latentd_train.analysis import Analysis
 from latentd_train.pins import PLANE_SPAN, Pinned
+from latentd_train.regions import name_the_rest
 
 _N_DESCRIBED = 12  # Harmonics
 _KNOTS = [4, 8, 14, 20, 28, 39, 50]
@@ -29,7 +30,7 @@ def pin_by_timbre(
     described, notes = np.array([_describe(clip) for clip in clips]), np.round([clip.note for clip in clips])
     trend = np.exp(-0.5 * np.square((notes[:, None] - notes[:_MAX_COMPARED]) / _TREND_SEMITONES)) + 1e-12
     timbres = described - trend @ described[:_MAX_COMPARED] / trend.sum(axis=1, keepdims=True)
-    named = layout.name_the_rest(timbres, names, words, seed)
+    named = name_the_rest(timbres, names, words, seed)
     regions, labels = np.unique(named, return_inverse=True)
 
     goals = _means(_components(timbres, 2, seed), labels)

@@ -1,159 +1,96 @@
-"""From a folder of sounds to a model."""
+"""From a folder of sounds to a modal model."""
 
-import dataclasses
 import statistics
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import jax
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from latentd.errors import UserError
-from latentd.instrument import Instrument
 from latentd.model.file import Card, Model, Weights
+from latentd.model.pad import Pad
 from latentd.parameters import MAX_AXES
-from latentd.progress import progress_bars
-from latentd_train import corpus, layout, objective, pins
+from latentd.progress import busy
+from latentd_train import corpus, layout, objective, pins, stages
 from latentd_train.analysis import with_less_stretch
 from latentd_train.axes import with_ordered_axes
-from latentd_train.checkpoint import Checkpoint
-from latentd_train.clips import Clip, Cutting, analyse_files
-from latentd_train.evaluation import score_each, summarise
+from latentd_train.clips import Clip, analyse_files
 from latentd_train.fit import Start, fit
+from latentd_train.plan import Plan
+from latentd_train.regions import MAX_UNNAMED_REGIONS, name_clips
 from latentd_train.release_axis import ReleaseAxis
 from latentd_train.slots import Examples, choose_slots, make_examples
+from latentd_train.stages import MAX_ON_PAD
 from latentd_train.timbres import pin_by_timbre
 
-MAX_KNOWN_SOUNDS = 1024  # Clips that are laid out and put on the pad. The rest are still learnt.
-MAX_SCORED = 64
 
-
-class Plan(NamedTuple):
-    dims: int = 2
-    beta: float = 1.0
-    steps: int | None = None
-    held_out: float = 0.1
-    seed: int = 0
-    cutting: Cutting = Cutting()
-    layout_from: Model | None = None
-    checkpoint: Path | None = None
-    resume: bool = False
-    max_stretch_cents: float | None = None
-
-
+# A GPU's default, TF32, would blur the decoder's Fourier features, which are played at full precision.
+@jax.default_matmul_precision("highest")
+@threadpool_limits.wrap(1)  # The threads of BLAS and t-SNE would spin, on cores that analysis and JAX need.
 def train_model(folder: Path, plan: Plan, say: Callable[[str], None]) -> Model:
-    source, paths, pitched = corpus.read_source(folder), corpus.find_recordings(folder), plan.cutting.pitched
+    source, paths = corpus.read_source(folder), corpus.find_recordings(folder)
     dims = _count_axes(source, plan)
     # Every slice, every note and every named combination is one of a kind.
-    has_twins = not (plan.cutting.slices or pitched or source.pad)
+    has_twins = not (plan.slices or plan.pitched or source.pad)
     held_out = corpus.hold_out(paths, plan.held_out, plan.seed) if has_twins else set()
-    cutting = plan.cutting._replace(detailed=dims > 2 and not (pitched or source.pad))
+    cutting = plan.cutting._replace(detailed=dims > 2 and not (plan.pitched or source.pad))
     clips = analyse_files([path for path in paths if path not in held_out], cutting, say)
-    if len(clips) < 2:
-        raise UserError(f"training needs at least 2 sounds, and {folder} has {len(clips)}; try --slice")
-    clips = [clips[index] for index in np.random.default_rng(plan.seed).permutation(len(clips))]
-    analyses = [clip.analysis for clip in clips]
-    if plan.max_stretch_cents is not None:
-        analyses = [with_less_stretch(each, plan.max_stretch_cents) for each in analyses]
-    slot_hz = choose_slots(analyses)
-    examples = make_examples(analyses, slot_hz)
-    known = examples.features[:MAX_KNOWN_SOUNDS]
-    steps = plan.steps or min(2000 + (80 if pitched else 36) * len(clips), 16_000)
-    devices = jax.default_backend().upper()
-    devices = f"the {devices}" if jax.device_count() == 1 else f"{jax.device_count()} {devices}s"
-    say(f"Training on {len(clips)} clips, with {len(held_out)} held out: {steps} steps on {devices}")
+    clips = stages.shuffled(clips, folder, plan)
+    if (cents := plan.max_stretch_cents) is not None:
+        clips = [clip._replace(analysis=with_less_stretch(clip.analysis, cents)) for clip in clips]
+    steps = plan.steps or min(2000 + (80 if plan.pitched else 36) * len(clips), 16_000)
+    say(stages.announcement(len(clips), len(held_out), steps, jax.device_count()))
 
-    old_places = _places_on(plan.layout_from, known) if plan.layout_from else None
-    words = [corpus.words_of(clip.path) for clip in clips]
-    notes = [round(analysis.note) for analysis in analyses] if pitched else None
-    pinned = None
-    if source.pad:
-        pinned = pins.pin_by_name(source, [clip.path for clip in clips])
-    elif pitched:
-        pinned = pin_by_timbre(analyses, _timbres(clips, folder), words, dims, plan.seed, old_places)
-    if pinned:
-        start = pins.start_from(pinned, notes, plan.seed)
-    else:
-        start = _free_start(examples.take(slice(len(known))), dims, plan.seed, old_places)
-    inputs = examples, old_places, start.pins, dims, plan.beta, steps, plan.seed
-    checkpoint = Checkpoint(plan.checkpoint, plan.resume, inputs) if plan.checkpoint else None
-    weights, terms = _fit_with_progress(examples, start, plan, steps, checkpoint)
-
-    levels_db = examples.level_db[: len(known)]
-    if pinned and source.pad:
-        pad = pins.pad_by_name(source, pinned, examples.level_db)
-    elif pinned:
-        latents = pinned.latents[: len(known)]
-        pad = layout.make_pad(latents, latents, pinned.names[: len(known)], levels_db, old_places)
-    else:
-        latents = np.asarray(objective.encode(weights, dims, known)[0])
-        labels = [corpus.label_of(clip.path) for clip in clips[: len(known)]]
-        names = layout.name_the_rest(latents, labels, words[: len(known)], plan.seed)
-        pad = layout.make_pad(latents, layout.describe(known), names, levels_db, old_places)
-    facts: dict[str, int | float | str] = {
-        "clips": len(clips),
-        "steps": steps,
-        "beta": plan.beta,
-        "seed": plan.seed,
-    }
-    facts |= {f"{name}_nats": round(float(value), 2) for name, value in terms._asdict().items()}
-    peaks = [analysis.peak for analysis in analyses]
-    card = Card(
-        dims=dims,
-        sample_rate=statistics.mode(clip.sample_rate for clip in clips),
-        # The click of one top note should not make the whole keyboard quiet.
-        output_gain=1 / (max(max(peaks) / 2, statistics.median(peaks)) if pitched else max(peaks)),
-        regions=pad.regions,
-        pitched=pitched,
-        note_range=(min(notes), max(notes)) if notes else (0, 127),
-        axes=tuple(source.axes),
-        octaves=pad.octaves,
-        credit=source.credit,
-        licence=source.licence,
-        training=facts,
+    with busy("Laying the sounds out"):
+        analyses = [clip.analysis for clip in clips]
+        slot_hz = choose_slots(analyses)
+        examples = make_examples(analyses, slot_hz)
+        known = examples.take(slice(MAX_ON_PAD))
+        old_places = _places_on(plan.layout_from, known.features) if plan.layout_from else None
+        notes = [round(analysis.note) for analysis in analyses] if plan.pitched else None
+        pinned = _pin(clips, folder, source, plan, old_places)
+        start = pins.start_from(pinned, notes, plan.seed) if pinned else _free_start(known, plan, old_places)
+    checkpoint = stages.checkpoint_of(
+        plan, (examples, old_places, start.pins, dims, plan.beta, steps, plan.seed)
     )
-    model = Model("", card, weights["encoder"], weights["decoder"], slot_hz, pad)
-    model = model if pinned else with_ordered_axes(model)
-    return with_scores(model, sorted(held_out), say) if held_out and jax.process_index() == 0 else model
+    with stages.training_bar(steps) as report:
+        weights, terms = fit(examples, start, plan.beta, steps, plan.seed, report, checkpoint)
+
+    with busy("Making the pad"):
+        if pinned and source.pad:
+            pad = pins.pad_by_name(source, pinned, examples.level_db)
+        elif pinned:
+            latents = pinned.latents[:MAX_ON_PAD]
+            pad = layout.make_pad(latents, latents, pinned.names[:MAX_ON_PAD], known.level_db, old_places)
+        else:
+            pad = _learnt_pad(weights, known, clips[:MAX_ON_PAD], plan, old_places)
+        card = Card(
+            dims=dims,
+            sample_rate=statistics.mode(clip.sample_rate for clip in clips),
+            output_gain=_output_gain([analysis.peak for analysis in analyses], plan.pitched),
+            regions=pad.regions,
+            pitched=plan.pitched,
+            note_range=(min(notes), max(notes)) if notes else (0, 127),
+            axes=tuple(source.axes),
+            octaves=pad.octaves,
+            credit=source.credit,
+            licence=source.licence,
+            training=stages.facts_of(plan, len(clips), steps, terms),
+        )
+        model = Model("", card, weights["encoder"], weights["decoder"], slot_hz, pad)
+        model = model if pinned else with_ordered_axes(model)
+    return stages.with_scores(model, held_out, say) if jax.process_index() == 0 else model
 
 
 def _count_axes(source: corpus.Source, plan: Plan) -> int:
     dims = 2 + len(source.axes) if source.pad else plan.dims
     if plan.dims not in (2, dims) or (source.pad and plan.layout_from):
         raise UserError(f"{corpus.SOURCE_FILE} lays the model out; leave out --dims and --layout-from")
-    if dims > (most := MAX_AXES - plan.cutting.pitched):
+    if dims > (most := MAX_AXES - plan.pitched):
         raise UserError(f"this model can have at most {most} axes, not {dims}")
     return dims
-
-
-def _free_start(known: Examples, dims: int, seed: int, old_places: np.ndarray | None) -> Start:
-    if not (release := ReleaseAxis.for_clips(known, dims)):
-        return Start(layout.first_layout(known, dims, seed, old_places))
-    places = layout.first_layout(known, dims - 1, seed, old_places)
-    return Start(np.c_[places, release.place_of(np.log(known.hold_s))], release=release)
-
-
-def _timbres(clips: Sequence[Clip], folder: Path) -> list[str | None]:
-    """Subfolders name the instruments, unless there are too few or too many of them for that."""
-    names = [corpus.timbre_of(clip.path, folder) for clip in clips]
-    return names if 2 <= len(set(names)) <= layout.MAX_UNNAMED_REGIONS else [None] * len(clips)
-
-
-def _fit_with_progress(
-    examples: Examples, start: Start, plan: Plan, steps: int, checkpoint: Checkpoint | None
-) -> tuple[Weights, objective.Terms]:
-    last: list[objective.Terms] = []
-    with progress_bars() as bars:
-        task = bars.add_task("Training", total=steps, note="")
-
-        def report(done: int, terms: objective.Terms) -> None:
-            last[:] = [terms]
-            bars.update(
-                task, completed=done, note=f"reconstruction {terms.reconstruction:.1f}, KL {terms.kl:.1f}"
-            )
-
-        return fit(examples, start, plan.beta, steps, plan.seed, report, checkpoint), last[0]
 
 
 def _places_on(old: Model, features: np.ndarray) -> np.ndarray:
@@ -161,14 +98,37 @@ def _places_on(old: Model, features: np.ndarray) -> np.ndarray:
     return np.array([old.pad.place(z)[0][:2] for z in latents])
 
 
-def with_scores(model: Model, held_out: Sequence[Path], say: Callable[[str], None]) -> Model:
-    try:
-        instrument = Instrument(model)
-        figures = summarise(
-            instrument, score_each(instrument, held_out[:: len(held_out) // MAX_SCORED + 1], say)
-        )
-    except UserError:  # There is no readable clip to score on, which is no reason to lose the model.
-        return model
-    say(f"Held out: mel error {figures['mel_error_db']:.2f} dB on {figures['clips']} clips")
-    training = model.card.training | {f"held_out_{name}": value for name, value in figures.items()}
-    return dataclasses.replace(model, card=model.card.model_copy(update={"training": training}))
+def _pin(
+    clips: Sequence[Clip], folder: Path, source: corpus.Source, plan: Plan, old_places: np.ndarray | None
+) -> pins.Pinned | None:
+    """None if the encoder is to find the layout."""
+    paths = [clip.path for clip in clips]
+    if source.pad:
+        return pins.pin_by_name(source, paths)
+    if not plan.pitched:
+        return None
+    timbres = [corpus.timbre_of(path, folder) for path in paths]
+    if not 2 <= len(set(timbres)) <= MAX_UNNAMED_REGIONS:  # Then subfolders are no instruments.
+        timbres = [None] * len(clips)
+    analyses, words = [clip.analysis for clip in clips], [*map(corpus.words_of, paths)]
+    return pin_by_timbre(analyses, timbres, words, plan.dims, plan.seed, old_places)
+
+
+def _free_start(known: Examples, plan: Plan, old_places: np.ndarray | None) -> Start:
+    if not (release := ReleaseAxis.for_clips(known, plan.dims)):
+        return Start(layout.first_layout(known, plan.dims, plan.seed, old_places))
+    places = layout.first_layout(known, plan.dims - 1, plan.seed, old_places)
+    return Start(np.c_[places, release.place_of(np.log(known.hold_s))], release=release)
+
+
+def _learnt_pad(
+    weights: Weights, known: Examples, clips: Sequence[Clip], plan: Plan, old_places: np.ndarray | None
+) -> Pad:
+    latents = np.asarray(objective.encode(weights, plan.dims, known.features)[0])
+    names = name_clips(latents, [clip.path for clip in clips], plan.seed)
+    return layout.make_pad(latents, layout.describe(known.features), names, known.level_db, old_places)
+
+
+def _output_gain(peaks: Sequence[float], pitched: bool) -> float:
+    """The click of one top note should not make a whole keyboard quiet."""
+    return 1 / (max(max(peaks) / 2, statistics.median(peaks)) if pitched else max(peaks))

@@ -21,7 +21,9 @@ def decode(decoder: Weights, z: np.ndarray) -> np.ndarray:
     return np.asarray(_decode(decoder, z[: len(decoder["inlet"]["kernel"])].astype(np.float32)))
 
 
+# At a GPU's default precision, phases would differ from those that the CPU decodes live.
 @jax.jit
+@jax.default_matmul_precision("highest")
 def _encode(encoder: Weights, sound: jax.Array) -> jax.Array:
     network = Encoder(dims=len(encoder["posterior"]["bias"]) // 2, width=len(encoder["inlet"]["bias"]))
     posterior: Any = network.apply({"params": encoder}, to_spectrogram(sound)[None])
@@ -29,6 +31,7 @@ def _encode(encoder: Weights, sound: jax.Array) -> jax.Array:
 
 
 @jax.jit
+@jax.default_matmul_precision("highest")
 def _decode(decoder: Weights, z: jax.Array) -> jax.Array:
     drawn: Any = Decoder(width=len(decoder["outlet"]["kernel"])).apply({"params": decoder}, z[None])
     return _finite(to_sound(drawn[0]))

@@ -10,7 +10,6 @@ import numpy as np
 import optax
 from flax.traverse_util import unflatten_dict
 
-from latentd.errors import UserError
 from latentd.model.file import Weights
 from latentd.model.paper.networks import LEAKY_SLOPE, Decoder, Encoder
 from latentd.model.paper.shape import FULL_WIDTH, weight_shapes
@@ -94,8 +93,7 @@ def fit(
     for done in range(resumed + 1, run.steps + 1):
         batch = np.stack([sounds[index] for index in _picks(run, len(sounds), done - 1)])
         carry, terms = _step(setup, carry, batch, run.beta, jax.random.fold_in(key, done))
-        if not np.isfinite(terms).all():
-            raise UserError(f"training diverged by step {done}; try another --seed or --beta")
+        terms.check(done)
         if checkpoint and done < run.steps:
             checkpoint.save_now_and_then(carry, done)
         report(done, terms)
