@@ -4,6 +4,7 @@ from pathlib import Path
 
 from latentd.chorale.live.accompanist import Accompanist
 from latentd.chorale.music.keys import Key
+from latentd.chorale.network.chords import Network
 from latentd.chorale.network.weights import read_weights
 from latentd.model.file import read_model
 from tests.support import ears
@@ -23,7 +24,9 @@ def test_a_model_plays_its_chords(engine, model):
 
 
 def test_chorale_weights_begin_on_the_tonic():
-    accompanist = Accompanist(read_weights(FIXTURES / "format-1-chorale.safetensors"), Key.parse("C"))
+    accompanist = Accompanist(
+        Network(read_weights(FIXTURES / "format-1-chorale.safetensors")), Key.parse("C")
+    )
     assert {note % 12 for note in accompanist.harmonise(72)} == {0, 4, 7}
 
 

@@ -3,6 +3,7 @@
 from latentd import events
 from latentd.chorale.live.accompanist import Accompanist
 from latentd.chorale.live.composer import Composer
+from latentd.chorale.network.chords import Network
 from latentd.chorale.network.weights import read_weights
 from latentd.engine.autopilot import Autopilot
 from latentd.engine.harmoniser import Harmoniser
@@ -31,14 +32,15 @@ class Chorales:
         n_voices: int,
         seed: int,
     ) -> None:
-        model, weights = load_by_name(_MODEL), read_weights()
+        model, network = load_by_name(_MODEL), Network(read_weights())
         self.voices = Voices(synth.sibling(model), sample_rate, n_voices, 0, notes_out.end, _FIRST_SERIAL)
         choir = Performer(model, self.voices, notes_out, sample_rate, on_pad=False)
         place = model.pad.position_of(_TIMBRE)
         for event in events.arrive({MODE: MODE.read("morph"), SNAP: 1}, place):
             choir.handle(0, event)
-        accompanist, self.composer = Accompanist(weights), Composer(weights, seed)
-        accompanist.harmonise(MIDDLE_C)  # A first call takes several times as long.
-        accompanist.reset()
-        self.harmoniser = Harmoniser(accompanist, performer, choir, sequencer, sample_rate)
+        Accompanist(network).harmonise(
+            MIDDLE_C, beside=[MIDDLE_C - 5]
+        )  # A first call is several times as slow.
+        self.composer = Composer(network, seed)
+        self.harmoniser = Harmoniser(Accompanist(network), performer, choir, sequencer, sample_rate)
         sequencer.autopilot = Autopilot(self.composer, performer)

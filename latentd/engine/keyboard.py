@@ -15,7 +15,6 @@ class Key(NamedTuple):
     channel: int
     note: int
     finger: int = 0
-    added: bool = False  # By the harmoniser, so that the player may hold the same note
 
 
 def pad_key(finger: int) -> Key:

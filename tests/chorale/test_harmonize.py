@@ -8,6 +8,7 @@ import pytest
 import soundfile
 
 from latentd.chorale.music.frames import RANGES
+from latentd.chorale.notation.reading import read_tune
 from latentd.cli import offline
 from tests.chorale import tunes
 from tests.support import ears
@@ -35,7 +36,7 @@ def metas(path, kind):
     return [message for track in mido.MidiFile(path).tracks for message in track if message.type == kind]
 
 
-@pytest.mark.parametrize("semitones", [0, 6, -13, 22])
+@pytest.mark.parametrize("semitones", [0, 6, 22])
 def test_a_tune_is_answered_in_its_own_key_octave_and_tempo(chorale, semitones):
     tune = [(note + semitones, start, end) for note, start, end in ODE]
     tunes.write_song("a.mid", tune, bpm=100)
@@ -45,7 +46,18 @@ def test_a_tune_is_answered_in_its_own_key_octave_and_tempo(chorale, semitones):
     check_setting(tracks, semitones % 12)
     assert [meta.tempo for meta in metas("b.mid", "set_tempo")] == [600_000]
     assert "--key" in said
-    assert ("--voice tenor" in said) == (semitones == -13)
+
+
+@pytest.mark.parametrize(("semitones", "voice", "name"), [(-7, 2, "tenor"), (-19, 3, "bass")])
+def test_a_low_tune_gets_its_voices_round_it(chorale, semitones, voice, name):
+    tune = [(note + semitones, start, end) for note, start, end in ODE[-7:]]
+    tunes.write_song("a.mid", tune)
+    assert f"it is the {name}" in chorale("harmonize a.mid -o b.mid")
+    tracks = tunes.read_song("b.mid")
+    assert tracks[voice] == tune
+    assert (np.diff(tunes.chords(tracks)) <= 0).all()
+    assert "sounds among the voices" in chorale("harmonize a.mid -o c.mid --voice soprano")
+    assert tunes.read_song("c.mid")[0] == tune
 
 
 def test_a_score_keeps_its_pickup_triplets_rests_spelling_and_words(chorale):
@@ -132,6 +144,59 @@ def test_a_tune_played_by_hand_keeps_its_timing_and_is_written_plainly(chorale, 
     assert tunes.read_score(parse("b.xml"))[0] == ODE
 
 
+@pytest.mark.parametrize(
+    "left_hand",
+    [
+        [(48 + (0, 7, 4, 7)[step % 4], step / 4, (step + 1) / 4) for step in range(64)],
+        [(key, beat + 0.5, beat + 0.9) for beat in range(16) for key in (48, 52, 55)],
+        [(key - down, start, end - 0.3) for key, start, end in ODE for down in (5, 8)],
+    ],
+    ids=["broken chords", "off the beat", "block chords"],
+)
+def test_the_left_hand_stays_out_of_the_melody(tmp_path, left_hand):
+    detached = [(key, start, end - 0.3) for key, start, end in ODE]
+    melody = read_tune(tunes.write_song(tmp_path / "a.mid", detached + left_hand)).piece.lines[0]
+    assert [(note.pitch, note.start) for note in melody] == [note[:2] for note in ODE]
+
+
+def test_of_four_tracks_the_one_named_melody_is_kept(tmp_path):
+    tracks = [[(key, 0, 1)] for key in (84, 67, 60, 36)]
+    path = tunes.write_song(tmp_path / "a.mid", *tracks, names=("Strings", "Melody", "Piano", "Bass"))
+    assert read_tune(path).kept[0].name == "Melody"
+
+
+def test_an_ornament_shorter_than_a_frame_makes_no_parallels(chorale):
+    pairs = (("a", "b"), ("a", "g"), ("a", "g"), ("f#", "g"), ("a", "b"))
+    tunes.write_score(
+        "a.xml", f"2/4 b4 {' '.join(f'{short}64 {long}32.~ {long}8.' for short, long in pairs)} a4 g4"
+    )
+    chorale("harmonize a.xml -o b.mid --key G")
+    assert not tunes.parallels(tunes.chords(tunes.read_song("b.mid")))
+
+
+def test_a_metre_that_midi_lacks_is_written_as_near_as_it_can_be(chorale):
+    tunes.write_score("a.xml", "2/4 d4 c4")
+    Path("a.xml").write_text(Path("a.xml").read_text().replace("<beat-type>4", "<beat-type>3"))
+    chorale("harmonize a.xml -o b.mid")
+    chorale("encode a.xml -o a.txt")
+    chorale("decode a.txt -o a.mid")
+    assert tunes.read_song("a.mid")[0] == tunes.read_song("b.mid")[0]
+
+
+def test_a_bar_that_is_too_long_comes_back_as_it_was(chorale):
+    tunes.write_score("a.xml", "3/4 e4 d2 d4 e d c2.")
+    Path("a.xml").write_text(Path("a.xml").read_text().replace("<beats>3", "<beats>2"))
+    chorale("harmonize a.xml -o b.xml")
+    tracks = tunes.read_score(parse("b.xml"))
+    assert tracks[0] == tunes.in_turn([(64, 1), (62, 2), (62, 1), (64, 1), (62, 1), (60, 3)])
+    assert {notes[-1][2] for notes in tracks} == {9}
+
+
+def test_a_tune_is_never_replaced_by_its_setting(chorale):
+    tunes.write_song("a.mid", ODE)
+    assert "is an input" in chorale("harmonize a.mid -o . --force", status=2)
+
+
 def test_given_voices_are_kept_and_their_parallels_reported(chorale):
     soprano, bass = "4/4 e4 f g e g4 a f d c1", "4/4 C4 FF C C C4 D D GG C1"
     tunes.write_score("a.xml", soprano, bass, names=("Soprano", "Bass"))
@@ -167,10 +232,14 @@ def test_only_the_masked_stretch_of_a_text_is_rewritten(chorale):
 
 
 def test_a_mood_changes_the_mode_and_the_tempo(chorale):
-    tunes.write_score("a.xml", "4/4 c4 e g a g4 a b c' b4 a e d c1")
+    part = tunes.tiny("4/4 c4 e g a g4 a b c' b4 a e d c1")
+    part.measure(4).insert(0, music21.note.Note("E").getGrace())
+    part.measure(1).insert(0, music21.harmony.ChordSymbol("C"))
+    tunes.write_score("a.xml", part)
     chorale("harmonize a.xml -o b.xml --mood sad")
     score = parse("b.xml")
-    assert " ".join(note.name for note in score.parts[0].flatten().notes) == "C E- G A- G A B C B- A- E- D C"
+    names = " ".join(note.pitches[0].name for note in score.parts[0].flatten().notes)
+    assert names == "C E- G A- G A B C B- A- E- D E- C"
     assert [part.flatten().keySignature.sharps for part in score.parts] == [-3] * 4
     assert score.flatten()[music21.tempo.MetronomeMark][0].number == 54
     check_setting(tunes.read_score(score), 0)

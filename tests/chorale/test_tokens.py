@@ -44,9 +44,11 @@ def test_a_chorale_comes_back_in_its_own_key_and_metre(chorale, name, grid):
     assert Path("b.txt").read_text() == Path("a.txt").read_text()
 
 
-def test_notes_too_short_for_the_grid_are_counted(chorale):
-    tunes.write_score("a.xml", "2/4 c32 d32 e8. c4")
-    assert "dropped 1 notes" in chorale("encode a.xml -o a.txt")
+def test_notes_off_the_grid_are_counted(chorale):
+    tunes.write_score("a.xml", "2/4 c32 d32 e8. trip{e8 d c}")
+    for said in (chorale("encode a.xml -o a.txt"), chorale("harmonize a.xml -o b.txt")):
+        assert "dropped 1 notes" in said
+        assert "notes to the nearest frame" in said
 
 
 @pytest.mark.parametrize("mode", ["major", "minor"])

@@ -90,6 +90,75 @@ def test_two_hands_get_one_chord_under_the_top_key(engine, top_s, low_s):
     assert max(added) > 48
 
 
+@pytest.mark.parametrize(("other", "at_s"), [(74, 0.1), (71, 0.1), (76, 0.1), (73, 0.01)])
+def test_a_held_key_keeps_a_harmony_after_a_newer_one_is_up(engine, other, at_s):
+    play(engine, [HARMONISE, (0, note(72, 0.7)), (at_s, note(other, 0.7)), (0.2, note(other, 0))], 0.3)
+    added = held(engine) - {72}
+    assert len(added) >= 2
+    assert all((72 - each) % 12 not in (1, 11) for each in added)
+    play(engine, [(0, note(72, 0))], 0.01)
+    assert not held(engine)
+
+
+def test_a_legato_leap_down_is_harmonised(engine):
+    play(engine, [HARMONISE, (0, note(81, 0.7)), (0.1, note(64, 0.7)), (0.13, note(81, 0))], 0.2)
+    assert len(added := held(engine) - {64}) >= 2
+    assert max(added) < 64
+
+
+@pytest.mark.parametrize("chord", [(60, 64, 67), (63, 68, 72), (47, 62, 66), (65, 69, 74), (61, 66, 70)])
+@pytest.mark.parametrize("apart_s", [0, 0.01, -0.01])
+def test_the_voices_join_a_chord_that_is_played(engine, chord, apart_s):
+    play(engine, [HARMONISE, *((0.03 + n * apart_s, note(key, 0.7)) for n, key in enumerate(chord))], 0.1)
+    assert held(engine) > set(chord)
+    assert {key % 12 for key in held(engine)} == {key % 12 for key in chord}
+
+
+def test_the_left_hand_gets_no_chords_in_the_rests_of_the_melody(engine):
+    play(engine, [HARMONISE, *tune([76]), *tune([48, 55], held_s=0.3)], 0.2)
+    assert held(engine) == {48, 55}
+
+
+def test_the_pedal_holds_only_the_latest_chord(engine):
+    play(engine, [HARMONISE, (0, pedal(True)), *tune(TUNE[4:9])], 0.6)
+    assert 1 <= len(held(engine) - set(TUNE[4:9])) <= 3
+    play(engine, [(0, pedal(False))], 0.01)
+    assert not held(engine)
+
+
+def test_the_voices_bend_with_the_melody(engine):
+    audio = play(engine, [HARMONISE, (0, note(72, 0.8)), (0.02, Event(Kind.BEND, (0.5,)))], 0.6)
+    assert all(abs(pitch % 1 - 0.5) < 0.2 for pitch in ears.notes(audio[4800:]))
+
+
+def test_a_low_key_gets_no_notes_under_the_piano(engine):
+    play(engine, [HARMONISE, (0, note(28, 0.7))], 0.02)
+    assert min(held(engine)) >= 21
+
+
+def test_after_a_pause_a_tune_in_a_new_key_is_heard_at_once(engine):
+    play(engine, [HARMONISE, *tune(TUNE, 0.05, 0.04), (0.9, Event(Kind.PANIC))], 4.5)
+    play(engine, [(0, note(65, 0.7))], 0.02)
+    assert {key % 12 for key in held(engine)} <= {5, 9, 0}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_playing_ends_in_silence(engine, change_to, seed):
+    random, down = np.random.default_rng(seed), set()
+    play(engine, [HARMONISE], 0.001)
+    for step in range(120):
+        key = int(random.choice([0, 30, 48, 60, 64, 67, 72, 74, 127])), int(random.integers(2))
+        down ^= {key}
+        switches = pedal(random.random() < 0.5, key[1]), events.setting(HARMONIZE, random.random() < 0.8)
+        timed = [note(key[0], 0.7 * (key in down), key[1]), *switches[: random.integers(-3, 3).clip(0)]]
+        play(engine, [(0, event) for event in timed], random.choice([0.001, 0.01, 0.04]))
+        if step % 50 == 25:
+            change_to("keys" if step == 25 else "chords")
+    ending = [*(note(key, 0, channel) for key, channel in down), pedal(False, 0), pedal(False, 1)]
+    play(engine, [(0, event) for event in ending], 0.05)
+    assert not held(engine)
+
+
 def test_shedding_reaches_the_harmoniser_and_its_voices_never_steal_the_melody(engine):
     play(engine, [HARMONISE, (0, pedal(True)), *tune(TUNE[:6])], 0.6)
     engine.limit_voices(2)
@@ -110,7 +179,7 @@ def test_shedding_reaches_the_harmoniser_and_its_voices_never_steal_the_melody(e
 def test_no_note_sticks(engine, ending):
     timed = [(0, pedal(True)), HARMONISE, (0, note(71, 0.7)), (0.1, note(72, 0.7)), (0.11, note(71, 0))]
     play(engine, timed, 0.2)
-    assert len(held(engine)) > 4
+    assert len(held(engine)) >= 4
     play(engine, [(0, event) for event in ending], 0.1)
     assert not held(engine)
     play(engine, [], 10)

@@ -1,5 +1,6 @@
 """Harmonises a tune as it is written. Only an inner copy is put on the grid that the network knows."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -39,9 +40,9 @@ def arrange(
     jumps = [
         (to_frame(end * stretch) - 1, to_frame(start * stretch)) for (_, end), (start, _) in pairwise(spans)
     ]
-    request = Request(
-        temperature, seed, _may_move(given, times, eighths=stretch <= 1), to_frame(key_from * stretch), jumps
-    )
+    may_move = _may_move(given, times, eighths=stretch <= 1)
+    ornaments = _ornaments(inner, given, times)
+    request = Request(temperature, seed, may_move, to_frame(key_from * stretch), jumps, ornaments)
     chorale = harmonise(network, given, request)
 
     def time_of(frame: int) -> Fraction:
@@ -53,7 +54,7 @@ def arrange(
     )
     bar_starts = [bar.start for bar in tune.bar_lines()]
     remarks = [
-        f"bar {sum(start <= time_of(frame) for start in bar_starts) - bool(tune.bars[0].position)}: "
+        f"bar {bisect_right(bar_starts, time_of(frame)) - bool(tune.bars[0].position)}: "
         f"the given voices force parallel {interval} between {VOICES[high]} and {VOICES[low]}"
         for frame, (high, low), interval in rules.find_parallels(chorale.pitches)
     ]
@@ -84,6 +85,18 @@ def _times(inner: Piece) -> dict[int, Fraction]:
     edges = {edge for line in inner.lines for note in line or () for edge in note[:2]}
     on_grid = {to_frame(edge): edge for edge in edges if edge == from_frame(to_frame(edge))}
     return {to_frame(n.end): n.end for n in notes} | {to_frame(n.start): n.start for n in notes} | on_grid
+
+
+def _ornaments(inner: Piece, given: Chorale, times: dict[int, Fraction]) -> dict[int, np.ndarray]:
+    """Notes too short for the grid make parallels too. By frame, the given pitches before and at it."""
+    found = {frame: given.pitches[[frame - 1, frame]] for frame in times if 0 < frame < len(given)}
+    for voice, line in enumerate(inner.lines):
+        starts = [note.start for note in line or ()]
+        for frame, pitches in found.items():
+            for side, search in enumerate((bisect_left, bisect_right)):
+                if line and (n_begun := search(starts, times[frame])) and pitches[side, voice] >= 0:
+                    pitches[side, voice] = line[n_begun - 1].pitch
+    return {at: pitches for at, pitches in found.items() if (pitches != given.pitches[[at - 1, at]]).any()}
 
 
 def _may_move(given: Chorale, times: dict[int, Fraction], eighths: bool) -> np.ndarray:

@@ -8,12 +8,12 @@ from latentd.chorale.music.frames import Chorale
 from latentd.chorale.music.keys import Key
 from latentd.chorale.network.chords import Network
 
-_UPBEATS = 0.6
+_UPBEAT_CHANCE = 0.6
 
 
 def compose(network: Network, n_bars: int, key: Key, beats: int, temperature: float, seed: int) -> Chorale:
     random = np.random.default_rng(seed)
-    form = draw_form(n_bars, beats, upbeat=random.random() < _UPBEATS, random=random)
+    form = draw_form(n_bars, beats, upbeat=random.random() < _UPBEAT_CHANCE, random=random)
     demands = [form.demand(frame, key) for frame in range(len(form.fermatas))]
     pitches, struck = draw(network, demands, temperature, seed)
     return Chorale(pitches, struck, form.fermatas, key, (form.section,))

@@ -1,7 +1,7 @@
 """Writes the masked notes of a chorale, looking ahead along the given ones to a final cadence."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,13 +9,12 @@ import numpy as np
 
 from latentd.chorale.choir import harmonies, rules, search
 from latentd.chorale.choir.voicing import Demand
-from latentd.chorale.music.frames import MASKED, QUARTER, RANGES, REST, SOPRANO, Chorale
+from latentd.chorale.music.frames import MASKED, QUARTER, RANGES, REST, SOPRANO, Chorale, octaves_into
 from latentd.chorale.music.keys import Key
 from latentd.chorale.network import features
 from latentd.chorale.network.chords import Network
 
 _SLACK = 7  # Semitones by which a given voice may leave its range and still be heard where it is
-_REWRITTEN_NOTES = 4
 _SKETCH_SHARE = 0.4
 _CLOSING_FRAMES = 7 * QUARTER
 
@@ -23,32 +22,27 @@ _CLOSING_FRAMES = 7 * QUARTER
 class Request(NamedTuple):
     temperature: float = 0.0  # 0 gives the likeliest setting.
     seed: int = 0
-    may_move: np.ndarray | None = (
-        None  # [frames] where new notes may start, besides with given ones; or on 8ths
-    )
+    # [frames] where new notes may start, besides with given ones. Without it, on every 8th.
+    may_move: np.ndarray | None = None
     key_from: int = 0  # Before this frame the network finds the key by ear.
     jumps: Sequence[tuple[int, int]] = ()  # Frames that follow one another only when repeats are played
+    ornaments: Mapping[int, np.ndarray] = {}  # By frame, as in Demand
 
 
 def harmonise(network: Network, given: Chorale, request: Request = Request()) -> Chorale:  # noqa: B008
     demands = list(_demands(given, request))
-    sketch = _sketch(network, given, demands, request)
-    pitches, struck = _search(network, demands, sketch, request)
-    starts = [*(frame for frame, demand in enumerate(demands) if demand.must_move), len(demands)]
     for earlier, later in _joined_chords(given, request.jumps):
-        if not rules.find_parallels(pitches[[earlier, later]]):
-            continue
-        # What is written stays until shortly before the later chord, which now must suit the earlier too.
-        after = bisect_right(starts, later)
-        settled = max(starts[max(after - _REWRITTEN_NOTES, 0)], starts[bisect_right(starts, earlier)])
-        for frame in range(settled):
-            moves = frame == 0 or struck[frame].any() or (pitches[frame] != pitches[frame - 1]).any()
-            demands[frame] = demands[frame]._replace(
-                given=pitches[frame], struck=struck[frame], may_move=moves, must_move=moves
-            )
-        for frame in range(starts[max(after - 1, 0)], later + 1):
-            demands[frame] = demands[frame]._replace(joins=(*demands[frame].joins, pitches[earlier]))
-        pitches, struck = _search(network, demands, sketch, request)
+        for frame in range(later, earlier, -1):  # Back to where the later chord may have begun
+            demands[frame] = demands[frame]._replace(joins=(*demands[frame].joins, earlier))
+            if demands[frame].must_move:
+                break
+    if request.temperature:
+        pitches, struck = search.draw(network, demands, request.temperature, request.seed)
+    else:
+        votes = search.poll(network, demands)
+        if (sketch := _sketch(network, given, demands, request)) is not None:
+            votes[:, 1:] += _SKETCH_SHARE * (sketch - votes[:, 1:])
+        pitches, struck = search.find_best(network, demands, votes)
     return replace(given, pitches=pitches, struck=np.where(given.pitches == MASKED, struck, given.struck))
 
 
@@ -59,18 +53,7 @@ def _joined_chords(given: Chorale, jumps: Sequence[tuple[int, int]]) -> list[lis
         before, after = bisect_right(sounding, last) - 1, bisect_left(sounding, first)
         if before >= 0 and after < len(sounding):
             pairs.append(sorted((sounding[before], sounding[after])))
-    return sorted(pairs, key=lambda pair: pair[1])
-
-
-def _search(
-    network: Network, demands: list[Demand], sketch: np.ndarray | None, request: Request
-) -> search.Setting:
-    if request.temperature:
-        return search.draw(network, demands, request.temperature, request.seed)
-    votes = search.poll(network, demands)
-    if sketch is not None:
-        votes[:, 1:] += _SKETCH_SHARE * (sketch - votes[:, 1:])
-    return search.find_best(network, demands, votes)
+    return pairs
 
 
 def _sketch(network: Network, given: Chorale, demands: list[Demand], request: Request) -> np.ndarray | None:
@@ -106,10 +89,11 @@ def _demands(given: Chorale, request: Request) -> Iterator[Demand]:
             key.tonic,
             given.pitches[frame],
             given.struck[frame],
-            may_move[frame],
-            starts[frame],
-            cadence.get(frame),
-            octaves[frame],
+            may_move=may_move[frame],
+            must_move=starts[frame],
+            harmony=cadence.get(frame),
+            octaves=octaves[frame],
+            ornament=request.ornaments.get(frame),
         )
 
 
@@ -121,8 +105,7 @@ def _octaves(pitches: np.ndarray) -> np.ndarray:
         if len(notes := pitches[sounding, voice]):
             middle = np.median(notes)
             moved = notes + (0 if low <= middle <= high else 12 * round(((low + high) / 2 - middle) / 12))
-            moved += 12 * ((low - _SLACK - moved + 11) // 12).clip(0)
-            moved -= 12 * ((moved - high - _SLACK + 11) // 12).clip(0)
+            moved += octaves_into(moved, low - _SLACK, high + _SLACK)
             octaves[sounding, voice] = moved - notes
     return octaves
 

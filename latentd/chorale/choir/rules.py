@@ -20,7 +20,9 @@ _CROSSING = 150.0
 _CONTRARY_FIFTHS = 6.0
 _GAP = 4.0  # For more than an octave between two of the upper voices
 _LEAP = 4.0  # For more than an octave in one step
+_CLASH = 30.0
 
+CLASHES = np.isin(range(12), (1, 2, 6, 10, 11))  # By semitones: seconds, sevenths and the tritone
 _SOUNDS = CANDIDATES >= 0
 RANGE_COSTS = np.float32(NEVER) * ((CANDIDATES < RANGES[:, :1]) | (CANDIDATES > RANGES[:, 1:]))  # noqa: SIM300
 REST_COSTS = NEVER * _SOUNDS
@@ -69,6 +71,13 @@ def harmony_costs(harmony: Harmony, voice: int, chord: np.ndarray, n_left: int) 
         return costs.take(np.bitwise_or.reduce(_BITS_OVER_CANDIDATES[chord], axis=1) | 1)
     sung = np.bitwise_or.reduce(_BITS[bass[:, None], chord], axis=1, keepdims=True)
     return costs.take(sung | _BITS_OF_CANDIDATES[bass])
+
+
+def clash_costs(pitch_classes: list[int]) -> np.ndarray:
+    """[CANDIDATES] for adding a discord to a chord that somebody else plays."""
+    clashes = CLASHES[(np.arange(12) - np.array(pitch_classes)[:, None]) % 12].any(axis=0)
+    clashes[pitch_classes] = False
+    return _CLASH * clashes[CANDIDATES % 12]
 
 
 def spacing_costs(voice: int, chord: np.ndarray) -> np.ndarray:

@@ -23,7 +23,7 @@ from latentd.chorale.network.chords import Memory, Network
 from latentd.chorale.network.features import AGAIN, MAX_WAIT, SILENT
 from latentd.progress import track
 
-_QUICK_FRAMES = 400  # No more than these are written in under 2 s, and need no progress bar.
+_QUICK_FRAMES = 300  # These take about a second, and need no progress bar.
 _PARTICLES = 32
 _VOTERS = 128
 _VOTERS_TEMPERATURE = 0.9
@@ -75,15 +75,8 @@ def draw(network: Network, demands: list[Demand], temperature: float, seed: int)
         marks = (np.arange(_PARTICLES) + random.random()) / _PARTICLES * shares[-1]
         return np.searchsorted(shares, marks), np.zeros(_PARTICLES)
 
-    return _best_of(
-        _write(
-            network,
-            _shown(demands, "Drawing"),
-            Chance(random, max(temperature, MIN_TEMPERATURE)),
-            _PARTICLES,
-            resample,
-        )
-    )
+    chooser = Chance(random, max(temperature, MIN_TEMPERATURE))
+    return _best_of(_write(network, demands, chooser, _PARTICLES, resample, "Drawing"))
 
 
 @_on_one_thread
@@ -94,7 +87,7 @@ def poll(network: Network, demands: list[Demand]) -> np.ndarray:
         return np.arange(_VOTERS), np.zeros(_VOTERS)
 
     chooser, votes = Chance(np.random.default_rng(0), _VOTERS_TEMPERATURE, floor=1e-4), []
-    for drafts in _write(network, _shown(demands, "Sketching"), chooser, _VOTERS, keep_all):
+    for drafts in _write(network, demands, chooser, _VOTERS, keep_all, "Polling"):
         votes.append(np.zeros((len(VOICES), SILENT + 1, 2), np.float32))
         np.add.at(votes[-1], drafts.ballots(), 1 / _VOTERS)
     return np.array(votes)
@@ -113,11 +106,7 @@ def find_best(network: Network, demands: list[Demand], votes: np.ndarray) -> Set
         kept = order[np.sort(np.unique(endings[order], return_index=True)[1])[:_BEAM_WIDTH]]
         return kept, scores[kept]
 
-    return _best_of(_write(network, _shown(demands, "Harmonising"), Best(_BEAM_WIDTH), 1, keep_best))
-
-
-def _shown(demands: list[Demand], title: str) -> Iterable[Demand]:
-    return track(demands, len(demands), title) if len(demands) > _QUICK_FRAMES else demands
+    return _best_of(_write(network, demands, Best(_BEAM_WIDTH), 1, keep_best, "Harmonising"))
 
 
 def _best_of(frames: Iterable[_Drafts]) -> Setting:
@@ -130,18 +119,26 @@ def _best_of(frames: Iterable[_Drafts]) -> Setting:
 
 
 def _write(
-    network: Network, demands: Iterable[Demand], chooser: Chooser, n_drafts: int, judge: _Judge
+    network: Network, demands: list[Demand], chooser: Chooser, n_drafts: int, judge: _Judge, title: str
 ) -> Iterator[_Drafts]:
     zeros, silence = np.zeros(n_drafts, int), np.full((n_drafts, len(VOICES)), REST)
     drafts = _Drafts(zeros.astype(float), silence, silence >= 0, silence, zeros, zeros, zeros)
-    for frame, demand in enumerate(demands):
+    joined = sorted({frame for demand in demands for frame in demand.joins})
+    remembered = np.full((n_drafts, len(joined), len(VOICES)), REST)  # Each draft's chords at those frames
+    shown = track(demands, len(demands), title) if len(demands) > _QUICK_FRAMES else demands
+    for frame, demand in enumerate(shown):
         if frame == 0:
             memory, demand = network.start(demand.cues).take(zeros), demand._replace(must_move=True)
         drafts = drafts._replace(struck=np.zeros_like(drafts.struck), parents=np.arange(len(drafts.scores)))
-        drafts, tokens, moved = _next_frame(network, memory, drafts, demand, chooser)
+        before = np.concatenate(
+            [drafts.sung[:, None], remembered[:, [*map(joined.index, demand.joins)]]], axis=1
+        )
+        drafts, tokens, moved = _next_frame(network, memory, drafts, before, demand, chooser)
         kept, scores = judge(frame, drafts)
         drafts = drafts.take(kept)._replace(scores=scores)
-        memory = memory.take(drafts.parents)
+        memory, remembered = memory.take(drafts.parents), remembered[drafts.parents]
+        if frame in joined:
+            remembered[:, joined.index(frame)] = drafts.pitches
         # A chord that is too long for the network is held, and heard again.
         if len(rows := np.flatnonzero(moved[kept] | (drafts.waits == MAX_WAIT))):
             after = network.hear(memory.take(rows), tokens[kept[rows]], demand.cues, drafts.waits[rows])
@@ -153,7 +150,7 @@ def _write(
 
 
 def _next_frame(
-    network: Network, memory: Memory, drafts: _Drafts, demand: Demand, chooser: Chooser
+    network: Network, memory: Memory, drafts: _Drafts, before: np.ndarray, demand: Demand, chooser: Chooser
 ) -> tuple[_Drafts, np.ndarray, np.ndarray]:
     """The drafts that hold their chord and then those that move, their tokens, and which are which."""
     options = wait_options(memory.wait_logits, drafts.waits.clip(1), chooser.temperature).astype(float)
@@ -168,9 +165,8 @@ def _next_frame(
     holding, moving = drafts.take(np.flatnonzero(moves == 0)), drafts.take(np.flatnonzero(moves))
     tokens = memory.chord[holding.parents]
     if len(moving.scores):
-        new = voice_chord(
-            network, memory.take(moving.parents), moving.sung, moving.waits, moving.scores, demand, chooser
-        )
+        memory, before = memory.take(moving.parents), before[moving.parents]
+        new = voice_chord(network, memory, before, moving.waits, moving.scores, demand, chooser)
         old = moving.take(new.drafts)
         struck = ((new.pitches != old.pitches) | (new.tokens == AGAIN)) & (new.pitches >= 0)
         sung = np.where(new.pitches >= 0, new.pitches, old.sung)

@@ -28,7 +28,9 @@ class Demand(NamedTuple):
     must_move: bool = False
     harmony: rules.Harmony | None = None
     octaves: np.ndarray = _NONE  # [4] semitones that bring the given notes into their voices' ranges
-    joins: tuple[np.ndarray, ...] = ()  # Chords that a repeat puts next to this one
+    joins: tuple[int, ...] = ()  # Earlier frames that a repeat puts next to this one
+    ornament: np.ndarray | None = None  # [2, 4] the given notes just before and now, where the grid lacks one
+    note_costs: np.ndarray | float = 0.0  # By rules.CANDIDATES, for every free voice
 
 
 class Chooser(Protocol):
@@ -84,7 +86,7 @@ def voice_chord(
     demand: Demand,
     chooser: Chooser,
 ) -> Voicing:
-    """Fills in the free voices, one by one. `before` [drafts, 4] are the pitches that are sounding."""
+    """Fills in the free voices, one by one. `before` [drafts, n, 4] is the last chord, and the `joins`."""
     chord, offer, drafts = memory.chord, memory.offer, np.arange(len(scores))
     moment, tonic = network.moment(memory.context, demand.cues, waits), int(features.tonic_token(demand.cues))
     pitches, free = demand.given[None].repeat(len(drafts), axis=0), (demand.given == MASKED).tolist()
@@ -119,9 +121,13 @@ def voice_chord(
 
 
 def _costs(voice: int, before: np.ndarray, chord: np.ndarray, n_left: int, demand: Demand) -> np.ndarray:
-    costs = rules.motion_costs(voice, before, chord)
-    for other in demand.joins:
-        costs += rules.motion_costs(voice, other[None], chord)
+    costs = rules.motion_costs(voice, before[:, 0], chord)
+    for join in range(1, before.shape[1]):
+        costs += rules.motion_costs(voice, before[:, join], chord)
+    if demand.ornament is not None:
+        free, (earlier, now) = demand.given == MASKED, demand.ornament
+        costs += rules.motion_costs(voice, np.where(free, before[:, 0], earlier), np.where(free, chord, now))
+    costs += demand.note_costs
     costs += rules.spacing_costs(voice, chord + demand.octaves)
     if not demand.harmony:
         return costs + rules.RANGE_COSTS[voice]

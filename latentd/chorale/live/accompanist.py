@@ -1,93 +1,107 @@
-"""Harmonises a melody as it is played. Small enough for the audio callback: NumPy alone, on one thread."""
+"""Harmonises a melody as it is played."""
+
+import copy
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from latentd.chorale.choir import harmonies
+from latentd.chorale.choir import harmonies, rules
 from latentd.chorale.choir.voicing import Best, Demand
+from latentd.chorale.live.key_following import KeyBelief
 from latentd.chorale.live.singer import Singer
-from latentd.chorale.music.frames import MASKED, QUARTER, RANGES, SOPRANO
-from latentd.chorale.music.key_finding import KeyFollower
+from latentd.chorale.music.frames import MASKED, QUARTER, RANGES, SOPRANO, octaves_into
 from latentd.chorale.music.keys import Key
 from latentd.chorale.network import features
 from latentd.chorale.network.chords import Network
-from latentd.chorale.network.weights import Weights
 
 _LOW, _HIGH = RANGES[SOPRANO].tolist()
 _SOPRANO_ONLY = np.array([1, 0, 0, 0])
-_SLACK = 3  # Semitones
+_SLACK_SEMITONES = 3
 _CHOOSER = Best(2)
-_CYCLE = 48  # Frames after which both duple and triple time come round
-_CUES = [features.bare_cues(np.arange(_CYCLE), bar_frames, None) for bar_frames in (16, 12)]
+_BAR_FRAMES = 4 * QUARTER
+_CUES = features.bare_cues(np.arange(_BAR_FRAMES), _BAR_FRAMES, None)
+
+
+class _Course(NamedTuple):
+    """What the playing so far means for the next note."""
+
+    belief: KeyBelief = KeyBelief()
+    lift: int | None = None  # Semitones from the melody up to where a soprano would sing it
+    position: int | None = None
 
 
 class Accompanist:
-    """Call `harmonise` for each melody note, and `idle` in any later block.
+    """Call `harmonise` for each melody note, and `idle` when there is time.
 
-    Set `key` to a Key, such as `Key.of(7, minor=False)`, or to None to follow the playing.
+    Set `key` to a Key, or to None to follow the playing.
     """
 
-    def __init__(self, weights: Weights, key: Key | None = None) -> None:
+    def __init__(self, network: Network, key: Key | None = None) -> None:
         self.key = key
-        self._singer = Singer(Network(weights))
-        self.reset()
+        self._singer, self._course = Singer(network), _Course()
+        self._before = self._singer, self._course
 
-    def reset(self) -> None:
-        """Starts a new piece. A key that was set stays."""
+    @property
+    def heard_key(self) -> Key:
+        return self.key or self._course.belief.key
+
+    def pause(self) -> None:
+        """The next note starts a new tune, which may well be in another key."""
         self._singer.fall_silent()
-        self._follower = KeyFollower()
-        self._lift: int | None = None  # Semitones from the melody up to where a soprano would sing it
-        self._position: int | None = None
-        self.heard_key = self.key or Key()  # The key of the latest chord
+        self._course = _Course(self._course.belief.after_a_pause())
+
+    def take_back(self) -> None:
+        """As if the latest note had not been played."""
+        self._singer, self._course = self._before
 
     def idle(self) -> None:
         """Lets the network take in the last chord, which the next `harmonise` would otherwise have to."""
         self._singer.catch_up()
 
-    def harmonise(self, note: int, position: int | None = None, bar_frames: int = 16) -> tuple[int, int, int]:
-        """Alto, tenor and bass for a MIDI note. With a clock, `position` is the bar's nearest 16th.
+    def harmonise(self, note: int, position: int | None = None, beside: Sequence[int] = ()) -> list[int]:
+        """Alto, tenor and bass for a MIDI note, to suit any others that are held `beside` it.
 
-        The voices follow a low melody down by octaves. One that would fall below MIDI's range is 0.
+        With a clock, `position` is the nearest 16th in a bar of 4/4. The voices follow a low melody down
+        by octaves, even below MIDI's range.
         """
-        followed = self._follower.hear(note)
-        self.heard_key = self.key or followed
-        cues = _CUES[(bar_frames // QUARTER) % 3 == 0][(position or 0) % bar_frames % _CYCLE].copy()
-        cues[features.KEY] = self.heard_key.number + 1
+        self._before, self._singer = (self._singer, self._course), copy.copy(self._singer)
+        wait, lift = self._wait(position), self._place(note)
+        self._course = _Course(self._course.belief.after(note), lift, position)
+        key, cues = self.heard_key, _CUES[position or 0].copy()
+        cues[features.KEY] = key.number + 1
         cues[features.BEAT] *= position is not None
         # Only a note between two beats may pass through a discord, since no other is sure to resolve.
-        wait = self._wait(position, bar_frames)
-        passing = 0 < wait <= cues[0]
-        lift = self._place(note)
+        passing = 0 < wait <= (position or 0) % QUARTER
         drop = max(lift, 0)  # The whole choir goes down with a low melody, and stays put under a high one.
+        others = {each % 12 for each in beside} - {note % 12}
         demand = Demand(
             cues,
-            self.heard_key.tonic,
+            key.tonic,
             np.array([note + drop, MASKED, MASKED, MASKED]),
             _SOPRANO_ONLY,
-            harmony=None if passing else harmonies.CONCORD[self.heard_key.minor],
+            harmony=None if passing else harmonies.CONCORD[key.minor],
             octaves=(lift - drop) * _SOPRANO_ONLY,
+            note_costs=rules.clash_costs([note % 12, *others]) if others else 0.0,
         )
         self._singer.sing(demand, wait, _CHOOSER)
-        _, alto, tenor, bass = np.maximum(self._singer.pitches - drop, 0).tolist()
-        return alto, tenor, bass
+        return (self._singer.pitches[1:] - drop).tolist()
 
-    def _wait(self, position: int | None, bar_frames: int) -> int:
-        """With no clock, every note counts as a quarter."""
-        before, self._position = self._position, position
-        if self._lift is None:
+    def _wait(self, position: int | None) -> int:
+        """Frames since the last note. With no clock, every note counts as a quarter."""
+        if self._course.lift is None:
             return 0
-        if before is None or position is None:
+        if self._course.position is None or position is None:
             return QUARTER
-        return min((position - before) % bar_frames, features.MAX_WAIT) or QUARTER
+        return (position - self._course.position) % _BAR_FRAMES or QUARTER
 
     def _place(self, note: int) -> int:
-        """Keeps its octave for as long as the melody stays within a soprano's range."""
-        if self._lift is not None and _LOW - _SLACK <= note + self._lift <= _HIGH + _SLACK:
-            return self._lift
-        lift = 12 * (max(_LOW - note + 11, 0) // 12 - max(note - _HIGH + 11, 0) // 12)
-        if self._lift is not None:
-            moved = self._singer.pitches + max(lift, 0) - max(self._lift, 0)
-            self._singer.pitches = np.where(
-                moved < 0, moved % 12, np.minimum(moved, 116 + (moved - 116) % 12)
-            )
-        self._lift = lift
+        """The lift, which stays for as long as the melody keeps within a soprano's range."""
+        old = self._course.lift
+        if old is not None and _LOW - _SLACK_SEMITONES <= note + old <= _HIGH + _SLACK_SEMITONES:
+            return old
+        lift = int(octaves_into(note, _LOW, _HIGH))
+        if old is not None:  # The last chord is heard where the next one will be.
+            moved = self._singer.pitches + max(lift, 0) - max(old, 0)
+            self._singer.pitches = moved + octaves_into(moved, 0, 127)
         return lift

@@ -37,7 +37,7 @@ class Singer:
         """Moves `pitches` on to a chord `wait` frames after the last, and says which notes start."""
         waits, before = np.array([wait]), self.pitches
         memory = self.memory(demand.cues)
-        voicing = voice_chord(self._network, memory, before[None], waits, np.zeros(1), demand, chooser)
+        voicing = voice_chord(self._network, memory, before[None, None], waits, np.zeros(1), demand, chooser)
         best = voicing.scores.argmax()
         self.pitches, self._unheard = voicing.pitches[best], (voicing.tokens[best, None], demand.cues, waits)
         return (self.pitches != before) | (voicing.tokens[best] == AGAIN)

@@ -1,5 +1,6 @@
 """A chorale as the networks see it: four voices on a grid of 16th notes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -12,6 +13,11 @@ SOPRANO, ALTO, TENOR, BASS = range(4)
 RANGES = np.array([(60, 81), (53, 74), (48, 69), (36, 62)])  # MIDI notes, both ends included
 REST, MASKED = -1, -2  # In place of a pitch. A masked note is one that is still to be written.
 QUARTER = 4  # Frames
+
+
+def octaves_into(pitches: np.ndarray | int, low: int, high: int) -> np.ndarray:
+    """The semitones, in as few whole octaves as will do, that bring each pitch between `low` and `high`."""
+    return 12 * (np.maximum(low - pitches + 11, 0) // 12 - np.maximum(pitches - high + 11, 0) // 12)
 
 
 class Metre(NamedTuple):
@@ -49,7 +55,7 @@ class Chorale:
         pitches = np.where(self.pitches < 0, self.pitches, self.pitches + semitones)
         return replace(self, pitches=pitches, key=self.key and self.key.moved(semitones))
 
-    def masked(self, voices: list[int]) -> "Chorale":
+    def masked(self, voices: Sequence[int]) -> "Chorale":
         hidden = np.isin(range(len(VOICES)), voices)
         return replace(self, pitches=np.where(hidden, MASKED, self.pitches), struck=self.struck & ~hidden)
 

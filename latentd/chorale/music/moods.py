@@ -1,6 +1,7 @@
 """BachBot's emotion step: recolours a tune, by its mode and its tempo, before it is harmonised."""
 
 from dataclasses import replace
+from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ MOODS = {
     "stormy": Mood(True, 1.25),
 }
 _MINOR_DEGREES, _MAJOR_DEGREES = (3, 8, 10), (4, 9, 11)
+_CLIMBS = {9: 2, 11: 1}  # From these degrees, the step towards the tonic
 
 
 def in_mode(piece: "Piece", minor: bool) -> "Piece":
@@ -32,20 +34,18 @@ def in_mode(piece: "Piece", minor: bool) -> "Piece":
     return replace(piece, lines=lines, key=key.writable())
 
 
+def change_of(degree: int, minor: bool) -> int:
+    """The semitones by which a degree of the other mode moves."""
+    return -(degree in _MAJOR_DEGREES) if minor else degree in _MINOR_DEGREES
+
+
 def _recolour(line: "Line", tonic: int, minor: bool) -> "Line":
     """In the minor, the sixth and the seventh stay raised where they climb to the tonic."""
-    changed: Line = []
-    goal, pitch, change = None, None, 0  # The next other pitch, as it has become; this one, as it was
-    for note in reversed(line):
-        if note.pitch != pitch:
-            goal, pitch, degree = (
-                changed[-1].pitch if changed else None,
-                note.pitch,
-                (note.pitch - tonic) % 12,
-            )
-            climbs = goal == pitch + {9: 2, 11: 1}.get(degree, 128)
-            change = -(degree in _MAJOR_DEGREES and not climbs) if minor else degree in _MINOR_DEGREES
-        changed.append(
-            note._replace(pitch=min(max(note.pitch + change, 0), 127)) if note.pitch >= 0 else note
-        )
+    changed: Line = []  # From the end
+    for pitch, repeated in groupby(reversed(line), lambda note: note.pitch):
+        degree = (pitch - tonic) % 12
+        climbs = minor and degree in _CLIMBS and changed and changed[-1].pitch == pitch + _CLIMBS[degree]
+        if pitch >= 0 and not climbs:
+            pitch = min(max(pitch + change_of(degree, minor), 0), 127)
+        changed += [note._replace(pitch=pitch) for note in repeated]
     return changed[::-1]

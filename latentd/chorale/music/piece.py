@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentd.chorale import VOICES
+from latentd.chorale import DEFAULT_TEMPO, VOICES
 from latentd.chorale.music.frames import MASKED, QUARTER, REST, SOPRANO, Chorale, Metre, Section
 from latentd.chorale.music.keys import Key
 
-DEFAULT_TEMPO = 72.0
 MAX_QUARTERS = 2048
 _LEGATO_SHARE = 0.75
 
@@ -117,9 +116,8 @@ def from_frame(frame: int) -> Fraction:
 def line_of(chorale: Chorale, voice: int, time_of: Callable[[int], Fraction] = from_frame) -> Line:
     pitches = chorale.pitches[:, voice].tolist()
     starts = np.flatnonzero(chorale.changes()[:, voice]).tolist()
-    last = ~np.append(chorale.fermatas[1:], False) | (
-        voice == SOPRANO
-    )  # A fermata is on a voice's last note.
+    # A fermata is on the last of a voice's notes under it, and on each of the soprano's.
+    last = ~np.append(chorale.fermatas[1:], False) | (voice == SOPRANO)
     return [
         Note(time_of(start), time_of(end), pitches[start], bool(chorale.fermatas[end - 1] and last[end - 1]))
         for start, end in zip(starts, [*starts[1:], len(chorale)], strict=False)

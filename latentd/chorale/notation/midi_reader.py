@@ -14,6 +14,7 @@ import numpy as np
 from latentd.chorale.music.frames import Metre
 from latentd.chorale.music.keys import Key
 from latentd.chorale.music.piece import Bars, Line, Note, Played, top_line
+from latentd.chorale.notation.melody import without_accompaniment
 from latentd.chorale.notation.source import MAX_NOTES, Part, Source
 from latentd.chorale.notation.timing import TICKS, Rhythm, find_rhythm
 from latentd.errors import UserError
@@ -153,7 +154,7 @@ def _part(
     voice: _Voice, written: dict[float, Fraction], exact: bool, pace: float, metas: dict[str, Timed]
 ) -> Part:
     notes = []
-    for pitch, touch in voice.notes:
+    for pitch, touch in without_accompaniment(voice.notes):
         length = Fraction(max(round((touch.end - touch.start) * pace * TICKS), 1), TICKS)
         notes.append(Note(written[touch.start], written[touch.start] + length, pitch, played=touch))
     line = top_line(notes, legato=True)
@@ -165,7 +166,7 @@ def _part(
         line[index] = line[index]._replace(lyric=line[index].lyric + _text(meta.text).strip())
     for index, _ in _nearest(line, [each for each in metas["marker"] if each[1].text == FERMATA]):
         line[index] = line[index]._replace(fermata=True)
-    return Part(voice.name, line, has_chords=len(line) < len(notes))
+    return Part(voice.name, line, has_chords=len(line) < len(voice.notes))
 
 
 def _written_end(note: Note, following: Fraction | None, exact: bool) -> Fraction:

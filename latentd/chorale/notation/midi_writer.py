@@ -8,39 +8,49 @@ import mido
 import numpy as np
 
 from latentd.chorale import VOICES
-from latentd.chorale.music.frames import Metre
+from latentd.chorale.music.frames import SOPRANO, Metre
 from latentd.chorale.music.piece import Bars, Line, Note, Piece, Played
 from latentd.chorale.notation.midi_reader import FERMATA
-from latentd.chorale.notation.source import Source, Span
+from latentd.chorale.notation.reading import Tune
+from latentd.chorale.notation.source import Span
 from latentd.files import written_atomically
 
 _TICKS_PER_QUARTER = 960
-_VELOCITIES = (84, 68, 68, 74)
+_MELODY_VELOCITY, _VELOCITIES = 84, (68, 68, 68, 74)
 _UNDER_THE_MELODY = 0.85
 
 Timed = list[tuple[float, mido.Message | mido.MetaMessage]]
 
 
-def write_midi(path: Path, piece: Piece, source: Source | None = None, pace: float = 1.0) -> None:
-    """Notes that came from a MIDI `source` keep their timing, and the others go with them."""
+def write_midi(path: Path, piece: Piece, tune: Tune | None, pace: float) -> None:
+    """Notes that came from a MIDI file keep their timing, and the others go with them."""
+    source, melody = (tune.source, min(tune.kept)) if tune else (None, SOPRANO)
     spans = (source and source.spans) or ((Fraction(0), piece.quarters),)
     tempos = list(source.tempos if source else [(0.0, piece.tempo)])
     lead_in = piece.bars[0].position  # So that the bar lines fall right after a pickup
     shifts = [start - span[0] for span, start in zip(spans, _starts(spans, lead_in), strict=False)]
-    lines = [_unrolled(line or [], spans, shifts) for line in piece.lines]
     if source and source.played_metres:
         lines, metres = _as_played([line or [] for line in piece.lines]), list(source.played_metres)
     else:
+        velocities = [
+            _MELODY_VELOCITY if voice == melody else usual for voice, usual in enumerate(_VELOCITIES)
+        ]
+        lines = [_unrolled(line or [], spans, shifts) for line in piece.lines]
+        lines = list(map(_as_written, lines, velocities))
         metres = _metres(piece, spans, shifts)
         tempos = [tempos[0], *_unrolled_tempos(tempos, spans, shifts)]
     tracks = [_notes(voice, line) for voice, line in enumerate(lines)]
     tracks[0][:0] = _conductor(piece, metres, [(at, tempo * pace) for at, tempo in tempos])
-    sung = next((line for line in lines if any(note.lyric for note in line)), [])
-    tracks[lines.index(sung) if sung else 0][:0] = [
-        (_touch(note, 0).start, mido.MetaMessage("lyrics", text=note.lyric)) for note in sung if note.lyric
+    sung = next((voice for voice, line in enumerate(lines) if any(note.lyric for note in line)), 0)
+    tracks[sung][:0] = [
+        (_touch(note).start, mido.MetaMessage("lyrics", text=note.lyric))
+        for note in lines[sung]
+        if note.lyric
     ]
     tracks[0][:0] = [
-        (_touch(n, 0).start, mido.MetaMessage("marker", text=FERMATA)) for n in lines[0] if n.fermata
+        (_touch(note).start, mido.MetaMessage("marker", text=FERMATA))
+        for note in lines[melody]
+        if note.fermata
     ]
     song = mido.MidiFile(ticks_per_beat=_TICKS_PER_QUARTER, charset="utf-8")
     song.tracks += [_track(name.title(), timed) for name, timed in zip(VOICES, tracks, strict=True)]
@@ -109,15 +119,20 @@ def _as_played(lines: list[Line]) -> list[Line]:
     ]
 
 
-def _touch(note: Note, voice: int) -> Played:
-    return note.played or Played(float(note.start), float(note.end), _VELOCITIES[voice])
+def _as_written(line: Line, velocity: int) -> Line:
+    return [note._replace(played=Played(float(note.start), float(note.end), velocity)) for note in line]
+
+
+def _touch(note: Note) -> Played:
+    assert note.played
+    return note.played
 
 
 def _notes(voice: int, line: Line) -> Timed:
     timed: Timed = []
     next_start: dict[int, float] = {}
     for note in reversed(line):
-        start, end, velocity = _touch(note, voice)
+        start, end, velocity = _touch(note)
         end, next_start[note.pitch] = min(end, next_start.get(note.pitch, end)), start
         timed.append((end, mido.Message("note_off", channel=voice, note=note.pitch)))
         timed.append((start, mido.Message("note_on", channel=voice, note=note.pitch, velocity=velocity)))

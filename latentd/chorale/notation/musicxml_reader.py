@@ -1,6 +1,7 @@
 """Reads MusicXML, with music21."""
 
 import io
+import math
 import warnings
 import zipfile
 import zlib
@@ -11,8 +12,9 @@ from xml.etree import ElementTree
 from music21 import expressions, harmony, key, meter, note, stream, tempo
 from music21.musicxml.xmlToM21 import MusicXMLImporter
 
+from latentd.chorale import DEFAULT_TEMPO
 from latentd.chorale.music.frames import Metre
-from latentd.chorale.music.piece import DEFAULT_TEMPO, Bars, Note, top_line
+from latentd.chorale.music.piece import Bars, Note, top_line
 from latentd.chorale.notation.repeats import played_spans
 from latentd.chorale.notation.source import MAX_BYTES, MAX_NOTES, Part, Source
 from latentd.errors import UserError
@@ -60,7 +62,7 @@ def _source_of(score: stream.Score) -> Source:
     )
 
 
-def sounding_notes(music: stream.Stream) -> list[note.NotRest]:
+def _sounding_notes(music: stream.Stream) -> list[note.NotRest]:
     """Notes and chords, without chord symbols, drums and grace notes. Offsets count from the start."""
     return [
         each
@@ -70,7 +72,7 @@ def sounding_notes(music: stream.Stream) -> list[note.NotRest]:
 
 
 def _read_part(part: stream.Part) -> Part:
-    written = sounding_notes(part)
+    written = _sounding_notes(part)
     notes: list[Note] = []
     open_ties: dict[int, int] = {}
     for each in written:
@@ -98,7 +100,7 @@ def _read_bars(part: stream.Part) -> tuple[Bars, ...]:
     measures = list(part.getElementsByClass(stream.Measure))
     for measure in measures:
         if isinstance(signature := measure.timeSignature, meter.TimeSignature):
-            metre = Metre(signature.numerator, signature.denominator)
+            metre = _metre_of(signature)
         here, length = Bars(Fraction(measure.offset), metre), Fraction(measure.quarterLength)
         expected = found[-1].position_at(here.start) if found and found[-1].metre == metre else None
         # A short bar is a pickup at the start, and otherwise the rest of a bar that a repeat sign cut.
@@ -107,6 +109,12 @@ def _read_bars(part: stream.Part) -> tuple[Bars, ...]:
         if expected != here.position and not (expected and expected + length <= here.quarters):
             found.append(here)
     return tuple(found) or (Bars(),)
+
+
+def _metre_of(signature: meter.TimeSignature) -> Metre:
+    """MIDI and token text have no metre such as 1/3, so that one is counted in 32nds."""
+    beats, unit = signature.numerator, signature.denominator
+    return Metre(beats, unit) if 32 % unit == 0 else Metre(math.ceil(32 * beats / unit), 32)
 
 
 def _parse_xml(path: Path) -> ElementTree.Element:

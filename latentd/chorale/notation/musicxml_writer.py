@@ -11,7 +11,9 @@ from pathlib import Path
 from music21 import (
     bar,
     clef,
+    duration,
     expressions,
+    harmony,
     instrument,
     key,
     metadata,
@@ -23,21 +25,22 @@ from music21 import (
     tempo,
     tie,
 )
+from music21.exceptions21 import Music21Exception
 from music21.musicxml.m21ToXml import GeneralObjectExporter
 
 from latentd.chorale import VOICES
 from latentd.chorale.music.frames import SOPRANO
 from latentd.chorale.music.keys import Key
+from latentd.chorale.music.moods import change_of
 from latentd.chorale.music.piece import Line, Note, Piece
-from latentd.chorale.notation.musicxml_reader import sounding_notes
 from latentd.chorale.notation.reading import Tune
+from latentd.errors import UserError
 from latentd.files import written_atomically
 
 _SINGERS = (instrument.Soprano, instrument.Alto, instrument.Tenor, instrument.Bass)
 _CLEFS = (clef.TrebleClef, clef.TrebleClef, clef.Treble8vbClef, clef.BassClef)
-_PARALLEL_SHARPS = (
-    3  # Between major and minor. Any further, as from Db major to C# minor, and all is respelt.
-)
+# Between major and minor. Any further, as from Db major to C# minor, and all is respelt.
+_PARALLEL_SHARPS = 3
 _TIES = {(False, True): "start", (True, True): "continue", (True, False): "stop"}  # From before, and on
 _CONTAINER = '<container><rootfiles><rootfile full-path="score.musicxml"/></rootfiles></container>'
 
@@ -55,12 +58,19 @@ def write_musicxml(path: Path, piece: Piece, tune: Tune | None, pace: float) -> 
     for voice, line in enumerate(piece.lines):
         if voice in parts and not parts[voice].has_chords and abs(more_sharps) <= _PARALLEL_SHARPS:
             parts[voice].staff.partName = parts[voice].name or VOICES[voice].title()
-            score.insert(0, _recoloured(parts[voice].staff, line or []))
+            score.insert(0, parts[voice].staff)
+            if more_sharps:
+                _recolour(parts[voice].staff, line or [], piece.key)
         else:
             score.insert(0, _staff(voice, line or [], pattern, piece.key))
     _mark_tempo(score, piece.tempo, pace)
-    with warnings.catch_warnings(action="ignore"):
-        data = GeneralObjectExporter().parse(score)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            for staff in score.parts:
+                _keep_long_bars(staff)
+            data = GeneralObjectExporter().parse(score)
+    except Music21Exception as error:
+        raise UserError(f"{path} cannot be notated ({str(error)[:200]}); write a .mid file") from error
     with written_atomically(path) as draft:
         if path.suffix.lower() != ".mxl":
             draft.write_bytes(data)
@@ -79,6 +89,23 @@ def _mark_tempo(score: stream.Score, quarters_a_minute: float, pace: float) -> N
     for mark in marks:
         if pace != 1 and (number := mark.number or mark.numberSounding):
             mark.number, mark.numberSounding = round(number * pace), None
+
+
+def _keep_long_bars(staff: stream.Part) -> None:
+    """music21 would push what overfills a bar on top of the next one. An unseen signature makes room."""
+    written, was_long = meter.TimeSignature("4/4"), False
+    for measure in staff.getElementsByClass(stream.Measure):
+        written = measure.timeSignature or written
+        is_long = measure.highestTime > written.barDuration.quarterLength
+        if is_long and not staff.streamStatus.beams:
+            staff.makeBeams(inPlace=True)  # Under such a signature, it would fail.
+        if is_long or was_long:
+            signature = copy.deepcopy(written)
+            signature.style.hideObjectOnPrint |= measure.timeSignature is None
+            if is_long:
+                signature.barDuration = duration.Duration(measure.highestTime)
+            measure.timeSignature = signature
+        was_long = is_long
 
 
 def _empty_staff(piece: Piece) -> stream.Part:
@@ -108,14 +135,19 @@ def _change_signatures(staff: stream.Part, more_sharps: int) -> None:
                 its.accidental.displayStatus = None
 
 
-def _recoloured(staff: stream.Part, line: Line) -> stream.Part:
+def _recolour(staff: stream.Part, line: Line, new_key: Key) -> None:
+    """Its notes become those of `line`, its grace notes go with them, and its chord symbols go."""
+    staff.remove(list(staff[harmony.Harmony]), recurse=True)
     starts = [each.start for each in line]
-    for written in sounding_notes(staff):
-        its = written.pitches[0]
-        if change := line[bisect.bisect_right(starts, Fraction(written.offset)) - 1].pitch - its.midi:
-            its.accidental = pitch.Accidental(its.alter + change)
-            staff.streamStatus.accidentals = False
-    return staff
+    for written in staff.flatten().notes:
+        for its in written.pitches:
+            if written.quarterLength:
+                change = line[bisect.bisect_right(starts, Fraction(written.offset)) - 1].pitch - its.midi
+            else:
+                change = change_of((its.midi - new_key.tonic) % 12, new_key.minor)
+            if change:
+                its.accidental = pitch.Accidental(its.alter + change)
+    staff.streamStatus.accidentals = False
 
 
 def _staff(voice: int, line: Line, pattern: stream.Part, home: Key) -> stream.Part:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from latentd.chorale import VOICES
-from latentd.chorale.music.frames import MASKED, SOPRANO
+from latentd.chorale.music.frames import BASS, MASKED, RANGES, SOPRANO, TENOR
 from latentd.chorale.music.key_finding import find_key
 from latentd.chorale.music.keys import Key
 from latentd.chorale.music.piece import MAX_QUARTERS, Piece, notate
@@ -121,7 +121,8 @@ def _choose(
     if len(set(voices)) < len(voices) or (tracks and len(tracks) != (len(voices) or 1)):
         raise UserError("give one --voice for each --track, and each voice once")
     if tracks:
-        return dict(sorted(zip(voices or [SOPRANO], (parts[number - 1] for number in tracks), strict=True)))
+        chosen = [parts[number - 1] for number in tracks]
+        return dict(sorted(zip(voices or [_voice_for(chosen[0], remarks)], chosen, strict=True)))
     sounding = [parts[number - 1] for number in numbers]
     choir = _in_order(sounding) if len(sounding) == len(VOICES) else _named(sounding)
     if voices and set(voices) <= choir.keys():
@@ -134,14 +135,23 @@ def _choose(
     if not voices and whole and len(choir) == len(VOICES):
         remarks.append(f"kept the four voices, of {listing}")
         return choir
-    melody = choir.get(SOPRANO) or max(sounding, key=_melodiousness)
-    voice = voices[0] if voices else SOPRANO
+    melody = _named(sounding).get(SOPRANO) or max(sounding, key=_melodiousness)
+    voice = voices[0] if voices else _voice_for(melody, remarks)
     if len(sounding) > 1:
         number = next(number for number in numbers if parts[number - 1] is melody)
         remarks.append(
             f"kept track {number} as the {VOICES[voice]}; --track and --voice choose among {listing}"
         )
     return {voice: melody}
+
+
+def _voice_for(melody: Part, remarks: list[str]) -> int:
+    """There is no room for three voices under a low tune, so they go round it."""
+    middle = np.median([note.pitch for note in melody.line if note.pitch >= 0])
+    voice = next((voice for voice in (SOPRANO, TENOR) if middle >= RANGES[voice, 0]), BASS)
+    if voice != SOPRANO:
+        remarks.append(f"the tune lies low, so it is the {VOICES[voice]}; name another with --voice")
+    return voice
 
 
 def _named(parts: list[Part]) -> dict[int, Part]:

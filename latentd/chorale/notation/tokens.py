@@ -11,18 +11,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentd.chorale import VOICES
+from latentd.chorale import DEFAULT_TEMPO, VOICES
 from latentd.chorale.music.frames import MASKED, QUARTER, REST, Chorale, Metre, Section
 from latentd.chorale.music.keys import Key
-from latentd.chorale.music.piece import DEFAULT_TEMPO, MAX_QUARTERS
+from latentd.chorale.music.piece import MAX_QUARTERS
 from latentd.chorale.notation.source import MAX_BYTES
 from latentd.errors import UserError
 from latentd.files import read_text
 
+MAX_FRAMES = MAX_QUARTERS * QUARTER
 START, END, FERMATA, NEXT_FRAME = "START", "END", "(.)", "|||"
 _BLANKS = {REST: "(rest)", MASKED: "(mask)"}
 _NOTE = re.compile(r"\( ?(\d{1,3}), ?(True|False) ?\)")
-_METRE = re.compile(r"METRE ([1-9]\d?)/(1|2|4|8|16|32)(?: FROM (\d{1,4}))?")
+_METRE = re.compile(r"METRE ([1-9]\d{0,2})/(1|2|4|8|16|32)(?: FROM (\d{1,4}))?")
 _KEY = re.compile(r"KEY (.+)")
 _TEMPO = re.compile(r"TEMPO ([1-9]\d{0,2}(?:\.\d+)?)")
 _FINE_GRID = "GRID 32"
@@ -137,5 +138,5 @@ class _Reader:
             # The original leaves out rests and unisons, so which voices are missing is not known.
             self.frames.append(self._frame + [(REST, False)] * (len(VOICES) - len(self._frame)))
             self._frame = []
-        if len(self.frames) > MAX_QUARTERS * QUARTER:
-            raise UserError(f"this is over the limit of {MAX_QUARTERS * QUARTER} frames; split the piece")
+        if len(self.frames) > MAX_FRAMES:
+            raise UserError(f"this is over the limit of {MAX_FRAMES} frames; split the piece")

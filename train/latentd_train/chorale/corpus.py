@@ -17,7 +17,7 @@ from latentd.chorale.notation import suffixes, tokens
 from latentd.chorale.notation.reading import read_piece
 from latentd.errors import UserError
 from latentd.files import read_text, write_text
-from latentd.progress import track
+from latentd.progress import busy, say, track
 
 BACH = "music21's Bach chorales"
 _BACH_CREDIT = (
@@ -46,6 +46,8 @@ def load_corpus(data: Path | None) -> Corpus:
     if data.is_dir():
         paths = sorted(path for path in data.rglob("[!.]*") if path.suffix.lower() in suffixes.ALL)
         chorales = {str(path.relative_to(data)): each for path, each in _quantised(paths).items()}
+        if n_left_out := len(paths) - len(chorales):
+            say(f"Left out {n_left_out} of {len(paths)} files, which are not in four whole parts")
         return Corpus(data.resolve().name, split_by_tune(chorales, {}))
     return Corpus(data.name, _read_json(data))
 
@@ -105,7 +107,8 @@ def _bach() -> dict[str, Chorale]:
         for path, chorale in _quantised(bach_paths()).items():
             write_text(folder / f"{path.stem}.txt", tokens.format_text(tokens.Text(chorale)))
         write_text(folder / "complete", "")
-    return {path.stem: tokens.read_tokens(path).chorale for path in folder.glob("[!.]*.txt")}
+    with busy("Reading chorales"):
+        return {path.stem: tokens.read_tokens(path).chorale for path in folder.glob("[!.]*.txt")}
 
 
 def _quantised(paths: list[Path]) -> dict[Path, Chorale]:

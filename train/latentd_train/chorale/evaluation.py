@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from latentd.chorale import VOICES
+from latentd.chorale import DEFAULT_TEMPERATURE, VOICES
 from latentd.chorale.choir.composing import compose
 from latentd.chorale.choir.harmonising import harmonise
-from latentd.chorale.live.composer import DEFAULT_TEMPERATURE
 from latentd.chorale.music.frames import Chorale
 from latentd.chorale.music.key_finding import find_key
 from latentd.chorale.music.keys import Key
@@ -15,7 +14,7 @@ from latentd.chorale.music.piece import line_of
 from latentd.chorale.network import sketcher
 from latentd.chorale.network.chords import Network
 from latentd.chorale.network.weights import Weights
-from latentd.progress import track
+from latentd.progress import busy, track
 from latentd_train.chorale import measures
 from latentd_train.chorale.corpus import Corpus
 from latentd_train.chorale.likelihood import Scorer
@@ -26,10 +25,11 @@ _COMPOSED_BARS = 12
 def evaluate(weights: Weights, corpus: Corpus, split: str, masks: list[str]) -> dict[str, float]:
     """Bare notes, with no keys, teach a network no look-ahead, so on those it is only a predictor."""
     held_out = corpus.splits[split]
-    scorer = Scorer(weights.card.arch, held_out)
-    _, writer = weights.split(sketcher.PREFIX)
-    scorer.check(writer)
-    figures = {"pieces": len(held_out), "nats_a_token": scorer.nats_per_token(writer.arrays)}
+    with busy("Scoring"):
+        scorer = Scorer(weights.card.arch, held_out)
+        _, writer = weights.split(sketcher.PREFIX)
+        scorer.check(writer)
+        figures = {"pieces": len(held_out), "nats_a_token": scorer.nats_per_token(writer.arrays)}
     if weights.card.arch == "bachbot" or held_out[0].key is None:
         return figures
     network = Network(weights)

@@ -1,7 +1,7 @@
 """The optimisation loop of all the chorale networks."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from latentd.chorale.music.frames import Chorale
 from latentd.chorale.network import sketcher
 from latentd.chorale.network.weights import Card, Weights
 from latentd.errors import UserError
-from latentd.progress import progress_bars
+from latentd.progress import busy, progress_bars, say
 from latentd_train.checkpoint import Checkpoint
 from latentd_train.chorale.corpus import Corpus
 from latentd_train.chorale.likelihood import EXAMPLES, Scorer, first_weights, joined
@@ -56,27 +56,28 @@ def recipe_for(arch: str, corpus: Corpus, n_steps: int | None) -> Recipe:
     return RECIPES[arch]._replace(n_steps=n_steps or usual)
 
 
-def train(corpus: Corpus, plan: Plan, say: Callable[[str], None]) -> Weights:
+def train(corpus: Corpus, plan: Plan) -> Weights:
     """Sees the validation split only to report on it, and ends with the last step's weights."""
     n_pieces = len(corpus.splits["train"])
     say(f"Training on {n_pieces} pieces, with {len(corpus.splits['valid'])} to validate on")
-    arrays = fit(corpus, plan, say)
+    arrays = fit(corpus, plan)
     if plan.arch == "chords" and corpus.splits["train"][0].key:
         say("Training the harmoniser's sketcher")
         n_steps = math.ceil(RECIPES["sketch"].n_steps * plan.recipe.n_steps / RECIPES["chords"].n_steps)
-        sketching = fit(corpus, Plan("sketch", RECIPES["sketch"]._replace(n_steps=n_steps), plan.seed), say)
+        sketching = fit(corpus, Plan("sketch", RECIPES["sketch"]._replace(n_steps=n_steps), plan.seed))
         arrays |= {sketcher.PREFIX + name: array for name, array in sketching.items()}
     facts = {"steps": plan.recipe.n_steps, "seed": plan.seed, "pieces": n_pieces}
     card = {"arch": plan.arch, "data": corpus.name, "credit": corpus.credit, "training": facts}
     return Weights(plan.arch, Card.model_validate(card), arrays)
 
 
-def fit(corpus: Corpus, plan: Plan, say: Callable[[str], None]) -> dict[str, np.ndarray]:
+def fit(corpus: Corpus, plan: Plan) -> dict[str, np.ndarray]:
     recipe, chorales = plan.recipe, corpus.splits["train"]
-    examples = [EXAMPLES[plan.arch](chorale) for chorale in chorales]
-    scorer = Scorer(plan.arch, corpus.splits["valid"])
-    init_key, key = jax.random.split(jax.random.key(plan.seed))
-    carry, resumed, checkpoint = _start(plan.arch, recipe, examples[0].as_written(), init_key), 0, None
+    with busy("Preparing"):
+        examples = [EXAMPLES[plan.arch](chorale) for chorale in chorales]
+        scorer = Scorer(plan.arch, corpus.splits["valid"])
+        init_key, key = jax.random.split(jax.random.key(plan.seed))
+        carry, resumed, checkpoint = _start(plan.arch, recipe, examples[0].as_written(), init_key), 0, None
     if plan.checkpoint:
         checkpoint = Checkpoint(plan.checkpoint, plan.resume, _inputs(chorales, plan))
         carry, resumed = checkpoint.restore(carry)
