@@ -7,6 +7,9 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+# Windows has no SIGHUP, and only Windows has SIGBREAK.
+STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")]
+
 
 def start_quietly(name: str, target: Callable[..., None], *arguments: Any) -> Any:
     process = multiprocessing.get_context("spawn").Process(None, target, name, arguments)  # JAX cannot fork.
@@ -28,5 +31,6 @@ def end_with_parent() -> None:
         parent.join()
         os._exit(0)
 
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    for number in STOP_SIGNALS:  # On Windows a child inherits none of this.
+        signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=wait, daemon=True).start()

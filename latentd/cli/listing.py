@@ -22,11 +22,13 @@ def devices() -> None:
 
 
 def _outputs() -> list[tuple[str, str]]:
+    from latentd.outputs.device_names import argument_for, quoted
     from latentd.outputs.jack_client import connect_to_server
-    from latentd.outputs.portaudio import list_devices
+    from latentd.outputs.portaudio import list_outputs
 
     try:
-        rows = [(f"--device {each.argument}", each.stable_name) for each in list_devices() if each.n_outputs]
+        outputs = list_outputs()
+        rows = [(f"--device {quoted(argument_for(each, outputs))}", each.stable_name) for each in outputs]
     except UserError as error:
         rows = [("", str(error))]
     try:
@@ -44,7 +46,7 @@ def _outputs() -> list[tuple[str, str]]:
 
 
 def _midi_ports() -> list[tuple[str, str]]:
-    from latentd.inputs.midi_ports import MidiSystem, NoMidi, stable_name
+    from latentd.inputs.midi_system import MidiSystem, NoMidi, stable_name
 
     try:
         system = MidiSystem()

@@ -16,10 +16,12 @@ def lan_addresses() -> list[str]:
     import ifaddr
 
     found = {ip.ip for adapter in ifaddr.get_adapters() for ip in adapter.ips if isinstance(ip.ip, str)}
-    others = [each for each in found if not ipaddress.ip_address(each).is_loopback]
-    return sorted(
-        others, key=lambda each: (not each.startswith("192.168."), not each.startswith("10."), each)
-    )
+
+    def rank(address: str) -> tuple[object, ...]:
+        unconfigured = ipaddress.ip_address(address).is_link_local  # Windows gives each idle adapter one.
+        return unconfigured, not address.startswith("192.168."), not address.startswith("10."), address
+
+    return sorted((each for each in found if not ipaddress.ip_address(each).is_loopback), key=rank)
 
 
 async def announce(osc_port: int, http_port: int) -> None:

@@ -26,6 +26,7 @@ from latentd.daemon.monitor import Monitor
 from latentd.daemon.options import Options
 from latentd.daemon.page_host import PageHost
 from latentd.daemon.page_token import page_token
+from latentd.daemon.priority import sharpen_timers
 from latentd.daemon.recorder import Recorder
 from latentd.daemon.shared import Shared
 from latentd.daemon.shelf import Shelf, to_path
@@ -37,6 +38,7 @@ from latentd.inputs.osc_tcp import OscTcp
 from latentd.mapping.knob import Stage
 from latentd.mapping.osc import OscMapping
 from latentd.parameters import setting_values
+from latentd.processes import STOP_SIGNALS
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +50,7 @@ def serve(options: Options, reread: Callable[[], Options]) -> None:
     recent = RecentLines()
     listener = start_logging(recent)
     sys.setswitchinterval(5e-4)  # A thread that reads a file must not hold up a knob.
+    sharpen_timers()
     try:
         with (
             sockets.bound(
@@ -64,9 +67,8 @@ def serve(options: Options, reread: Callable[[], Options]) -> None:
 
 async def _serve(make_daemon: Callable[[], "Daemon"]) -> None:
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        number = getattr(signal, name, None)
-        if number and (name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN):  # As under nohup.
+    for number in STOP_SIGNALS:
+        if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
             signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
     await make_daemon().run(stop)
 

@@ -34,6 +34,17 @@ class Stamped(NamedTuple):
     dated: bool = False  # The sender chose the time; otherwise it is the time of arrival.
 
 
+def socket_pair() -> tuple[socket.socket, socket.socket]:
+    pair = socket.socketpair()
+    for end in pair:
+        if end.family in (
+            socket.AF_INET,
+            socket.AF_INET6,
+        ):  # On Windows it is TCP, which holds small sends back.
+            end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return pair
+
+
 class EventSender:
     """Past its rate it keeps the newest event of each control and key, so no final state is ever lost."""
 

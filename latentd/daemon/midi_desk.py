@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import logging
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from latentd.daemon.event_stream import EventSender
 from latentd.daemon.messages import Change
@@ -12,7 +13,8 @@ from latentd.daemon.midi_return import ALL_NOTES_OFF
 from latentd.daemon.options import Options
 from latentd.engine.notes_out import NOTE_OFF
 from latentd.events import Action, Event
-from latentd.inputs.midi_ports import OWN_NAME, MidiInputs, MidiSystem, NoMidi
+from latentd.inputs.midi_inputs import MidiInputs
+from latentd.inputs.midi_system import OWN_NAME, MidiSystem, NoMidi
 from latentd.mapping.bindings import Source, Table
 from latentd.mapping.controllers import controller_for, midi_table
 from latentd.mapping.knob import Stage
@@ -31,6 +33,7 @@ class MidiDesk:
     def __init__(self, options: Options, stage: Stage, sender: EventSender, heard: Heard) -> None:
         self._options, self._stage, self._sender, self._heard = options, stage, sender, heard
         self._loop = asyncio.get_running_loop()
+        self._thread = ThreadPoolExecutor(1)  # The MIDI system's own
         self._system: MidiSystem | None = None
         self._inputs: MidiInputs | None = None
         self._out: MidiOut | None = None
@@ -53,45 +56,17 @@ class MidiDesk:
         return port if preset == "default" else f"{port} (as {preset})"
 
     def open(self) -> None:
-        options = self._options
-        wants_in = "none" not in options.midi
-        # A DAW that listens to every input would send our chords back as keys.
-        out = options.midi_out or (OWN_NAME if wants_in and not options.daw else "none")
-        is_named = bool((wants_in and options.midi) or (options.midi_out and out != "none"))
-        if not wants_in and out == "none":
-            return
-        try:
-            system = self._system = MidiSystem(allow_jack=options.device != "jack" or is_named)
-        except NoMidi as error:
-            if is_named:
-                raise
-            if options.device != "jack":
-                log.warning(f"no MIDI: {error}. Serving anyway")
-            return
-        if out != "none":
-            self._out = MidiOut(system, out)
-            if not options.wait_for_device:
-                self._out.require_wanted()
-            self._out.refresh(self._out.find())
-        if wants_in:
-            wanted = options.midi if options.midi or options.daw else None
-            self._inputs = MidiInputs(system, wanted, self._deliver, options.midi_out)
-            if not options.wait_for_device:
-                self._inputs.require_wanted()
-            has_own_port = options.device == "jack" and system.api == "UNIX_JACK"  # Under the same name
-            if (not options.midi or options.daw) and not has_own_port:
-                self._inputs.open_virtual_port()
-            self._inputs.refresh()
+        self._thread.submit(self._open).result()
 
     async def refresh(self) -> None:
         if self._inputs:
-            came, went = await asyncio.to_thread(self._inputs.refresh)
+            came, went = await self._loop.run_in_executor(self._thread, self._inputs.refresh)
             for name in went:
                 log.warning(f"MIDI input {name!r} has gone; its notes are released")
             for name in came:
                 log.info(f"MIDI input {self.label(name)!r} is open")
         if self._out:
-            self._out.refresh(await asyncio.to_thread(self._out.find))
+            self._out.refresh(await self._loop.run_in_executor(self._thread, self._out.find))
 
     def use(self, options: Options) -> None:
         self._options = options
@@ -135,9 +110,47 @@ class MidiDesk:
                 self._out.send(each)
 
     def close(self) -> None:
+        self._thread.shutdown()  # A port that is closed under a `refresh` crashes the process.
         for each in (self._out, self._inputs, self._system):
             if each:
                 each.close()
+
+    def _open(self) -> None:
+        options = self._options
+        wants_in, on_jack = "none" not in options.midi, options.device == "jack"
+        is_named = bool(wants_in and options.midi) or options.midi_out not in (None, "none")
+        if not (wants_in or is_named):
+            return
+        try:
+            system = self._system = MidiSystem(allow_jack=is_named or not on_jack)
+        except NoMidi as error:
+            if is_named:
+                raise
+            if not on_jack:
+                log.warning(f"no MIDI: {error}. Serving anyway")
+            return
+        # A DAW that listens to every input would send our chords back as keys.
+        by_default = OWN_NAME if wants_in and system.has_virtual_ports and not options.daw else "none"
+        if (out := options.midi_out or by_default) != "none":
+            self._out = MidiOut(system, out)
+            if not options.wait_for_device:
+                self._out.require_wanted()
+            self._out.refresh(self._out.find())
+        if wants_in:
+            self._open_inputs(system)
+
+    def _open_inputs(self, system: MidiSystem) -> None:
+        options = self._options
+        named = [name for name in options.midi if not (name == OWN_NAME and system.has_virtual_ports)]
+        wanted = named if options.midi or options.daw else None
+        inputs = self._inputs = MidiInputs(system, wanted, self._deliver, options.midi_out)
+        if not options.wait_for_device:
+            inputs.require_wanted()
+        wants_virtual = options.daw or not options.midi or OWN_NAME in options.midi
+        name_is_taken = options.device == "jack" and system.is_jack
+        if wants_virtual and system.has_virtual_ports and not name_is_taken:
+            inputs.open_virtual_port()
+        inputs.refresh()
 
     def _table(self, port: str) -> Table:
         return midi_table(self._options.bindings, port, self._options.controller)

@@ -14,6 +14,6 @@ def page_token() -> str:
         if kept := re.fullmatch(rb"\s*([\w-]{16,64})\s*", file.read_bytes()):
             return kept[1].decode()
     token = secrets.token_urlsafe(16)
-    with open(file, "w", opener=lambda path, flags: os.open(path, flags, 0o600)) as private:
-        private.write(token)
+    with open(file, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as private:
+        private.write(token.encode())
     return token

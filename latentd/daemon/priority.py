@@ -1,8 +1,10 @@
 """Real-time priority, where the system grants it."""
 
 import contextlib
+import ctypes
 import gc
 import os
+import sys
 import threading
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,7 +17,7 @@ def set_priority(thread_id: int, priority: int = PRIORITY) -> bool:
 
     XLA hands part of every step to its pool thread, even a pool of one, so that gets the same priority.
     """
-    if not hasattr(os, "sched_setscheduler"):
+    if sys.platform != "linux":
         return True  # Core Audio and WASAPI raise their own threads.
     with contextlib.suppress(OSError):
         priority = priority and (os.sched_getparam(thread_id).sched_priority or priority)
@@ -29,9 +31,15 @@ def set_priority(thread_id: int, priority: int = PRIORITY) -> bool:
 
 def rise_above_the_desktop() -> None:
     """Gives the calling thread the lowest real-time priority, which is still under the callback's."""
-    if hasattr(os, "sched_setscheduler"):
+    if sys.platform == "linux":
         with contextlib.suppress(OSError):
             os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))
+
+
+def sharpen_timers() -> None:
+    """Windows rounds a wait up to 15.6 ms, unless the process asks for less."""
+    if sys.platform == "win32":
+        ctypes.windll.winmm.timeBeginPeriod(1)
 
 
 @contextlib.contextmanager
@@ -50,6 +58,6 @@ def _xla_pool_threads() -> list[int]:
     found = []
     for name in Path("/proc/self/task").glob("*/comm"):
         with contextlib.suppress(OSError):  # A thread may end meanwhile.
-            if "XLAEigen" in name.read_text():
+            if b"XLAEigen" in name.read_bytes():
                 found.append(int(name.parent.name))
     return found

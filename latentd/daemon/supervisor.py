@@ -4,13 +4,12 @@ import asyncio
 import contextlib
 import logging
 import multiprocessing
-import socket
 from collections.abc import Callable
 from typing import Any
 
 from latentd import events
 from latentd.daemon import audio_process, decoding
-from latentd.daemon.event_stream import EventSender
+from latentd.daemon.event_stream import EventSender, socket_pair
 from latentd.daemon.messages import Change, Notice, Playing, Recorded, Refused, Stop
 from latentd.daemon.midi_return import ReturnReceiver
 from latentd.daemon.options import Options
@@ -77,7 +76,7 @@ class Supervisor:
 
     def spawn(self) -> None:
         self._pipe, their_pipe = multiprocessing.Pipe()
-        self._stream, their_stream = socket.socketpair()
+        self._stream, their_stream = socket_pair()
         device, routes = (self._last.reopen_as, self._last.routes) if self._last else (None, None)
         arguments = self._options, device, routes, self._shared, their_pipe, their_stream
         self._process = start_quietly("latentd-audio", audio_process.run, *arguments)

@@ -1,5 +1,6 @@
 """The config: TOML with any option, and a `[[map]]` for each binding."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -68,6 +69,8 @@ def _parse(text: str, file: Path) -> Config:
         given = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         hint = "text goes in straight quotes, and true and false in lower case"
+        if re.search(r'"[A-Za-z]:\\', text):
+            hint = "a name with backslashes goes in single quotes"
         raise UserError(f"{file} is not valid TOML: {error}; {hint}") from error
     options = {key.lower().replace("-", "_").lstrip("_"): value for key, value in given.items()}
     if len(options) < len(given):

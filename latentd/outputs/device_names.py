@@ -5,16 +5,16 @@ sounddevice's own matching would take `hw:1` for `hw:10,0` or `hw:1,3` without a
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from latentd.errors import UserError
+from latentd.outputs import alsa
 from latentd.outputs.base import DeviceMissing
 
-ALSA_CARDS = Path("/proc/asound/cards")
-_ALSA_NAME = re.compile(r"(plug)?hw(?::(.*))?", re.IGNORECASE)
-_ALSA_SUFFIX = re.compile(r" \((?:plug)?hw:(\d+),(\d+)\)$")
-_ALSA_FIELDS = ("CARD", "DEV", "SUBDEV")
+# Windows lists each card under four host APIs. The default one, MME, is 90 ms behind.
+WASAPI = "Windows WASAPI"
+_ALSA_SUFFIX = re.compile(r" \((?:plug)?(hw:\d+,\d+)\)$")
+_OWN_WORDS = ("jack", "web", "none")  # `--device` takes these before PortAudio sees them.
 
 
 class Device(NamedTuple):
@@ -24,10 +24,9 @@ class Device(NamedTuple):
     n_outputs: int
 
     @property
-    def argument(self) -> str:
-        """The shortest thing to pass for it."""
+    def alsa_address(self) -> str | None:
         suffix = _ALSA_SUFFIX.search(self.name)
-        return f"hw:{suffix[1]},{suffix[2]}" if suffix else str(self.number)
+        return suffix[1] if suffix else None
 
     @property
     def stable_name(self) -> str:
@@ -39,49 +38,51 @@ def wants_conversion(wanted: str) -> bool:
     return wanted.lower().startswith("plughw")
 
 
-def find_device(wanted: str, devices: Sequence[Device]) -> Device:
-    outputs = [device for device in devices if device.n_outputs]
-    text = wanted.strip().casefold()
-    if alsa := _ALSA_NAME.fullmatch(wanted.strip()):
-        matches = [device for device in outputs if device.argument == _alsa_address(alsa[2] or "0", wanted)]
-    elif text.isdecimal():
-        matches = [device for device in outputs if device.number == int(text)]
-    else:
-        matches = [each for each in outputs if text in (each.name.casefold(), each.stable_name.casefold())]
-        matches = matches or [each for each in outputs if text in f"{each.name}, {each.host_api}".casefold()]
+def find_device(wanted: str, outputs: Sequence[Device]) -> Device:
+    pcm = alsa.parse_name(wanted)
+    matches = [each for each in outputs if each.alsa_address == str(pcm)] if pcm else _named(wanted, outputs)
     if len(matches) > 1:
-        raise UserError(f"--device {wanted} matches several outputs; pass one of: {_listing(matches)}")
-    if not matches:
-        raise DeviceMissing(
-            f"no audio output matches {wanted!r}; there are: {_listing(outputs)}. A device that is busy is "
-            "not listed either, so if it is plugged in, free it or pass --device pipewire, pulse or jack"
+        raise UserError(
+            f"--device {wanted} matches several outputs; pass one of: {_listing(matches, outputs)}"
         )
-    return matches[0]
-
-
-def _alsa_address(arguments: str, wanted: str) -> str | None:
-    """`hw:CARD,DEVICE` in numbers, or None if there is no such card."""
-    fields = {"CARD": "0", "DEV": "0", "SUBDEV": "0"}
-    for place, argument in enumerate(arguments.split(",")):
-        key, _, value = argument.rpartition("=")
-        key = key.strip().upper() or (_ALSA_FIELDS[place] if place < len(_ALSA_FIELDS) else "")
-        fields[key] = value.strip(" \"'")
-    if len(fields) > len(_ALSA_FIELDS) or not fields["DEV"].isdecimal():
-        raise UserError(f"--device {wanted} is not an ALSA name; write hw:1, hw:1,0 or hw:CARD=USB,DEV=0")
-    if fields["SUBDEV"] not in ("0", "-1"):
-        raise UserError(f"--device {wanted} names a subdevice, which PortAudio cannot choose; leave it out")
-    card = (
-        int(fields["CARD"]) if fields["CARD"].isdecimal() else _card_numbers().get(fields["CARD"].casefold())
+    if matches:
+        return matches[0]
+    if pcm and (reason := alsa.why_unlisted(pcm)):
+        raise DeviceMissing(f"{pcm} {reason}")
+    cards = [each for each in outputs if each.alsa_address or each.host_api == WASAPI] or outputs
+    raise DeviceMissing(
+        f"no audio output matches {wanted!r}; there are: {_listing(cards, outputs)}. "
+        "`latentd devices` lists all but those that are busy"
     )
-    return None if card is None else f"hw:{card},{int(fields['DEV'])}"
 
 
-def _card_numbers() -> dict[str, int]:
-    listing = ALSA_CARDS.read_text(errors="replace") if ALSA_CARDS.exists() else ""
-    return {
-        name.casefold(): int(number) for number, name in re.findall(r"^ *(\d+) \[(\S+) *\]", listing, re.M)
-    }
+def argument_for(device: Device, outputs: Sequence[Device]) -> str:
+    """What to pass for it. Its number comes last, since that changes when another device is busy."""
+    names = [device.name] * (device.name not in _OWN_WORDS) + [device.stable_name]
+    unique = (name for name in names if _named(name, outputs) == [device])
+    return device.alsa_address or next(unique, str(device.number))
 
 
-def _listing(devices: Sequence[Device]) -> str:
-    return ", ".join(f"{device.argument} ({device.stable_name})" for device in devices) or "none"
+def quoted(argument: str) -> str:
+    """For a POSIX shell and for Windows alike."""
+    return argument if re.fullmatch(r"[\w:,.-]+", argument) else f'"{argument}"'
+
+
+def _named(wanted: str, outputs: Sequence[Device]) -> list[Device]:
+    text = wanted.strip().casefold()
+    if text.isdecimal():
+        return [each for each in outputs if each.number == int(text)]
+    titles = {each: f"{each.name} {each.host_api}".casefold() for each in outputs}
+    # A stable name has a comma where a title has none, so a device that has gone is never taken for another.
+    matches = (
+        [each for each in outputs if text in (each.name.casefold(), each.stable_name.casefold())]
+        or [each for each in outputs if text in titles[each]]
+        or [each for each in outputs if all(word in titles[each] for word in text.split())]
+    )
+    return [each for each in matches if each.host_api == WASAPI] or matches
+
+
+def _listing(devices: Sequence[Device], outputs: Sequence[Device]) -> str:
+    return (
+        ", ".join(f"{quoted(argument_for(each, outputs))} ({each.stable_name})" for each in devices) or "none"
+    )

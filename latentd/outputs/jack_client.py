@@ -12,7 +12,9 @@ def connect_to_server(name: str) -> Any:
     try:
         import jack
     except OSError as error:
-        raise DeviceMissing("JACK is not installed; install jackd2 or pipewire-jack") from error
+        raise DeviceMissing(
+            "JACK is not installed (on Debian: apt install jackd2 or pipewire-jack)"
+        ) from error
     jack.set_error_function(lambda _message: None)
     jack.set_info_function(lambda _message: None)
     try:

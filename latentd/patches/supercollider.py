@@ -16,7 +16,7 @@ def supercollider(pad: Pad) -> bytes:
         [each.kind, each.name, caption, rect, each.low, each.high, each.default, each.whole, each.choices]
         for each, caption, rect in rows
     ]
-    template = Template(resources.files(__package__).joinpath("latentd.scd").read_text())
+    template = Template(resources.files(__package__).joinpath("latentd.scd").read_text("utf-8"))
     facts = {"size": panel.size, "square": panel.pad, "readout": panel.readout, "host": HOST, "port": PORT}
     lists: dict[str, Any] = {"controls": controls, "names": panel.names, "areas": panel.areas}
     return template.substitute(

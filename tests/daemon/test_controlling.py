@@ -150,7 +150,7 @@ def test_the_systemd_units_command_comes_back_in_its_last_state(tmp_path):
         assert "starting afresh" in daemon.log
 
 
-@pytest.mark.parametrize(("device", "port"), [("jack", "latentd:midi_out"), ("none", "latentd-out:chords")])
+@pytest.mark.parametrize(("device", "port"), [("jack", "latentd:midi_out"), ("none", "latentd-out:")])
 def test_midi_out_plays_another_synth_and_leaves_no_note_hanging(server, device, port):
     with Probe(server) as probe, Daemon("--device", device, server=server) as daemon:
         probe.take_notes_from(port)
@@ -192,7 +192,7 @@ def test_the_sequencer_follows_a_real_midi_clock(server, device):
     options = ["--device", device, "--path", "thirds", "--daw", "--mode", "strike", "--midi-out", "latentd"]
     with Daemon(*options, server=server) as daemon, Probe(server) as probe:
         probe.play_into("latentd:midi_in" if device == "jack" else "latentd:latentd")
-        probe.take_notes_from("latentd:midi_out" if device == "jack" else "latentd-out:chords")
+        probe.take_notes_from("latentd:midi_out" if device == "jack" else "latentd-out:")
         assert daemon.status()["transport"] is False
         start = probe.send(
             [(0, (0xFA,)), *((500 * tick, (0xF8,)) for tick in range(1, 180)), (90_000, (0xFC,))]
