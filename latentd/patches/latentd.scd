@@ -8,7 +8,7 @@
 // ~latentdState holds what latentd last reported. Set ~latentdAddr first to reach another port.
 (
 var square = Rect(*$square), readout = Rect(*$readout), size = $size;
-// Kind, name, the caption's place, its own place, low, high, default, whole numbers only, choices
+// Kind, name, caption, the caption's place, its own place, low, high, default, whole numbers only, choices
 var controls = $controls;
 var names = $names;
 var areas = $areas;
@@ -69,12 +69,12 @@ views[\region] = StaticText(window, readout).align_(\center).font_(Font(size: 24
 setters[\region] = { |name| views[\region].string = name };
 
 controls.do { |control|
-	var kind, name, caption, rect, low, high, default, whole, choices, spec, view;
-	#kind, name, caption, rect, low, high, default, whole, choices = control;
+	var kind, name, title, caption, rect, low, high, default, whole, choices, spec, view;
+	#kind, name, title, caption, rect, low, high, default, whole, choices = control;
 	name = name.asSymbol;
 	rect = Rect(*rect);
 	spec = ControlSpec(low, high, step: whole.asInteger);
-	caption !? { StaticText(window, Rect(*caption)).string_(name) };
+	caption !? { StaticText(window, Rect(*caption)).string_(title) };
 	switch(kind.asSymbol,
 		\fader, {
 			view = Slider(window, rect).value_(spec.unmap(default));

@@ -6,9 +6,21 @@ from typing import Any
 
 from latentd.mapping.addresses import PREFIX
 from latentd.model.pad import CENTRE, Pad
-from latentd.patches.panel import HOST, PORT, RESUBSCRIBE_MS, Control, Rect, controls, lay_out
+from latentd.model.pad_picture import label_places
+from latentd.patches.panel import (
+    HOST,
+    PORT,
+    RESUBSCRIBE_MS,
+    Control,
+    Rect,
+    captioned,
+    controls,
+    lay_out_window,
+    name_size,
+)
 
 _FEEDBACK_PORT = 9001
+_LIVE_TYPE = 9
 _STEPS = 1000  # A pictslider counts in whole numbers.
 _MIDI_EFFECT = b"mmmm"
 _SECONDS_FROM_1904 = 3_881_692_800  # A fixed date, so that the same model gives the same file.
@@ -75,7 +87,8 @@ class _Patcher:
 
 
 def maxpat(pad: Pad) -> bytes:
-    panel, patcher = lay_out(pad, 760, 420), _Patcher(780)
+    panel = lay_out_window(pad)
+    patcher = _Patcher(panel.size[0] + 20)
     add, new, chain = patcher.add, patcher.object, patcher.chain
     out, feedback = new(f"udpsend {HOST} {PORT}"), new(f"udpreceive {_FEEDBACK_PORT}")
     subscribe = add("message", text=f"{PREFIX}subscribe {_FEEDBACK_PORT}")
@@ -93,11 +106,7 @@ def maxpat(pad: Pad) -> bytes:
     readout = add("comment", panel.readout, text="latentd", fontsize=20, textjustification=1)
     chain(feedback, new(f"route {PREFIX}region"), new("prepend set"), readout)
 
-    placed = list(panel.rows)
-    for control, rect in panel.buttons:
-        side = rect.h - 22
-        placed.append((control, rect._replace(y=rect.y + side, h=20), rect._replace(w=side, h=side)))
-    for control, caption, rect in placed:
+    for control, caption, rect in captioned(panel, 24):
         add("comment", caption, text=control.caption)
         box = _max_control(patcher, control, rect)
         if control.kind == "button":
@@ -107,10 +116,16 @@ def maxpat(pad: Pad) -> bytes:
         setter = "setsymbol" if control.choices else "set"
         chain(feedback, new(f"route {control.address}"), new(f"prepend {setter}"), box)
     for name, x, y in panel.names:
-        add("comment", Rect(x - 40, y - 10, 80, 20), text=name, textjustification=1, textcolor=[1, 1, 1, 1])
+        add("comment", _name_rect(name, x, y, 12), text=name, textjustification=1, textcolor=[1, 1, 1, 1])
     for rect, colour in panel.areas:
         add("panel", rect, bgcolor=[*colour, 1], rounded=0, mode=0)
     return patcher.dumps(*panel.size)
+
+
+def _name_rect(name: str, x: int, y: int, size: int) -> Rect:
+    """Round its middle. A comment that is too narrow would wrap."""
+    half = round(0.35 * size * len(name)) + 6
+    return Rect(x - half, y - size // 2 - 4, 2 * half, size + 8)
 
 
 def _max_control(patcher: _Patcher, control: Control, rect: Rect) -> str:
@@ -138,22 +153,20 @@ def amxd(pad: Pad) -> bytes:
     mode = by_name["mode"]._replace(default=by_name["mode"].choices.index("morph"))
     switches = [by_name[name]._replace(choices=(f"no {name}", name)) for name in ("harmonize", "autopilot")]
     for number, control in enumerate([mode, *switches]):
-        parameter = _live_parameter(control, control.caption.capitalize(), order=3 if number else 1)
+        parameter = _live_parameter(control, order=3 if number else 1)
         menu = add("live.menu", Rect(8 + 76 * number, 8, 72, 16), **parameter)
         chain(menu, new(f"prepend {control.address}"), out)
-    dials = [Control("fader", f"axis/{number}", default=CENTRE) for number in range(1, pad.dims + 1)]
+    dials = [Control("fader", f"axis/{n}", default=CENTRE, title=title) for n, title in enumerate("xy", 1)]
+    dials += [each for name, each in by_name.items() if name.startswith("axis/")]
     dials += [by_name[name] for name in ("snap", "glide", "gain", "transpose", "adventure")]
     for number, control in enumerate(dials):
         column, row = divmod(number, 2)
-        title = {"axis/1": "X", "axis/2": "Y"}.get(control.name, control.caption.capitalize())
-        dial = add(
-            "live.dial", Rect(8 + 56 * column, 34 + 62 * row, 50, 48), **_live_parameter(control, title, 2)
-        )
+        dial = add("live.dial", Rect(8 + 56 * column, 34 + 62 * row, 50, 48), **_live_parameter(control, 2))
         chain(dial, new(f"prepend {control.address}"), out)
-    left = 16 + 56 * -(-len(dials) // 2)
-    for name, x, y in lay_out(pad, 1000, 1001, margin=0).names:
-        rect = Rect(left + round(0.19 * x), round(0.145 * y), 44, 16)
-        add("comment", rect, text=name, fontsize=9, textjustification=1)
+    left, map_width = 16 + 56 * -(-len(dials) // 2), round(_LIVE_TYPE / name_size(pad))
+    for name, (x, y) in zip(pad.regions, label_places(pad), strict=True):
+        rect = _name_rect(name, left + round(map_width * x), 10 + round(150 * (1 - y)), _LIVE_TYPE)
+        add("comment", rect, text=name, fontsize=_LIVE_TYPE, textjustification=1)
 
     project = {
         "version": 1,
@@ -176,7 +189,7 @@ def amxd(pad: Pad) -> bytes:
         "viewmode": 0,
         "includepackages": 0,
     }
-    return _frozen(patcher.dumps(760, 520, devicewidth=left + 236, project=project) + b"\0")
+    return _frozen(patcher.dumps(760, 520, devicewidth=left + map_width + 8, project=project) + b"\0")
 
 
 def _frozen(patcher: bytes) -> bytes:
@@ -194,7 +207,8 @@ def _frozen(patcher: bytes) -> bytes:
     return b"".join(tag + len(data).to_bytes(4, "little") + data for tag, data in chunks.items())
 
 
-def _live_parameter(control: Control, title: str, order: int) -> dict[str, Any]:
+def _live_parameter(control: Control, order: int) -> dict[str, Any]:
+    title = control.caption.capitalize()
     value = {
         "parameter_longname": title,
         "parameter_shortname": title,

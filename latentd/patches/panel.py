@@ -3,6 +3,8 @@
 import itertools
 from typing import NamedTuple
 
+import numpy as np
+
 from latentd.mapping.addresses import PREFIX
 from latentd.model.pad import CENTRE, Pad
 from latentd.model.pad_picture import Colour, label_places, region_colours, region_grid
@@ -10,8 +12,11 @@ from latentd.parameters import KEY, PARAMETERS
 
 HOST, PORT = "127.0.0.1", 8000
 RESUBSCRIBE_MS = 2000  # So that it does not matter whether the patch or latentd starts first.
-_N_CELLS = 32
+_N_CELLS = 120  # So that the borders of a grid of 3, 4, 5, 8 or 12 are drawn where they are
+_LETTER_WIDTH, _LINE_HEIGHT = 0.6, 1.2  # In type sizes
+_SMALLEST_NAME, _LARGEST_NAME = 1 / 70, 1 / 21
 _PER_STRIP = 3
+_DESKTOP_ROW, _DESKTOP_COLUMN, _DESKTOP_TYPE, _WIDEST_PAD = 36, 360, 12, 640
 
 
 class Rect(NamedTuple):
@@ -39,6 +44,10 @@ class Control(NamedTuple):
     @property
     def address(self) -> str:
         return PREFIX + self.name
+
+    @property
+    def in_row(self) -> bool:
+        return self.kind in ("fader", "choice")
 
     @property
     def caption(self) -> str:
@@ -69,6 +78,21 @@ def controls(pad: Pad) -> list[Control]:
     return [Control("button", "strike", high=0.8), *found, Control("button", "panic")]
 
 
+def lay_out_window(pad: Pad, margin: int = 12) -> Panel:
+    """A program's controls have a size of their own, so its window grows with the model's axes and names."""
+    side = _DESKTOP_ROW * (3 + sum(each.in_row for each in controls(pad)))  # With the readout and two strips
+    side = max(side, min(round(_DESKTOP_TYPE / name_size(pad)), _WIDEST_PAD))
+    return lay_out(pad, side + _DESKTOP_COLUMN + 3 * margin, side + 2 * margin, margin)
+
+
+def captioned(panel: Panel, side: int) -> list[tuple[Control, Rect, Rect]]:
+    """The rows, and the buttons as squares with their captions beside them, where none can carry its own."""
+    return panel.rows + [
+        (control, rect._replace(x=rect.x + side + 2, w=rect.w - side - 2), rect._replace(w=side, h=side))
+        for control, rect in panel.buttons
+    ]
+
+
 def lay_out(pad: Pad, width: int, height: int, margin: int = 12) -> Panel:
     """The controls go beside the pad, or under it on an upright screen."""
     side = min(width, height) - 2 * margin
@@ -77,11 +101,11 @@ def lay_out(pad: Pad, width: int, height: int, margin: int = 12) -> Panel:
         column = Rect(side + 2 * margin, margin, width - side - 3 * margin, side)
     else:
         column = Rect(margin, side + 2 * margin, side, height - side - 3 * margin)
-    in_rows = [each for each in controls(pad) if each.kind in ("fader", "choice")]
+    in_rows = [each for each in controls(pad) if each.in_row]
     in_strip = [each for each in controls(pad) if each not in in_rows]
     strips = [in_strip[:_PER_STRIP], in_strip[_PER_STRIP:]]
     pitch = column.h // (1 + len(strips) + len(in_rows))
-    gap, caption_w = max(pitch // 6, 2), column.w // 4.2
+    gap, caption_w = max(pitch // 6, 2), column.w // 3.8
     readout, *lines = (
         Rect(column.x, column.y + number * pitch, column.w, pitch - gap)
         for number in range(1 + len(strips) + len(in_rows))
@@ -102,15 +126,32 @@ def lay_out(pad: Pad, width: int, height: int, margin: int = 12) -> Panel:
     return Panel((width, height), square, readout, rows, buttons, _areas(pad, square), names)
 
 
+def name_size(pad: Pad) -> float:
+    """The largest type, as a share of the pad's side, at which no region's name meets another or the edge."""
+    x, y = np.array(label_places(pad)).T
+    half_widths = _LETTER_WIDTH / 2 * np.array([len(name) + 0.5 for name in pad.regions])
+    size = min(_LARGEST_NAME, *(np.minimum(x, 1 - x) / half_widths))
+    for own in range(1, len(x)):
+        beside = np.abs(x[:own] - x[own]) / (half_widths[:own] + half_widths[own])
+        size = min(size, np.maximum(beside, np.abs(y[:own] - y[own]) / _LINE_HEIGHT).min())
+    return max(float(size), _SMALLEST_NAME)
+
+
 def _areas(pad: Pad, square: Rect) -> list[tuple[Rect, Colour]]:
-    """A rectangle for each run of one region along a row."""
-    colours, areas = region_colours(pad), []
+    """A rectangle for each run of one region along a row, which grows downwards while the run is the same."""
+    colours, areas = region_colours(pad), list[tuple[Rect, Colour]]()
     edges = [round(cell * square.w / _N_CELLS) for cell in range(_N_CELLS + 1)]
+    above: dict[tuple[int, int, int], int] = {}
     for row, regions in enumerate(region_grid(pad, _N_CELLS).tolist()):
-        start = 0
+        start, here = 0, {}
         for region, run in itertools.groupby(regions):
             end = start + len(list(run))
-            size = edges[end] - edges[start], edges[row + 1] - edges[row]
-            areas.append((Rect(square.x + edges[start], square.y + edges[row], *size), colours[region]))
+            index = here[region, start, end] = above.get((region, start, end), len(areas))
+            if index == len(areas):
+                corner = square.x + edges[start], square.y + edges[row]
+                areas.append((Rect(*corner, edges[end] - edges[start], 0), colours[region]))
+            rect, colour = areas[index]
+            areas[index] = rect._replace(h=square.y + edges[row + 1] - rect.y), colour
             start = end
+        above = here
     return areas

@@ -4,7 +4,7 @@ import itertools
 import re
 
 from latentd.model.pad import CENTRE, Pad
-from latentd.patches.panel import HOST, PORT, RESUBSCRIBE_MS, Control, Rect, lay_out
+from latentd.patches.panel import HOST, PORT, RESUBSCRIBE_MS, Control, Rect, captioned, lay_out_window
 
 _FEEDBACK_PORT = 9002
 _COLOURS = "#fcfcfc #000000 #000000"
@@ -43,7 +43,7 @@ class _Canvas:
 
 
 def pd_patch(pad: Pad) -> bytes:
-    panel, front, back = lay_out(pad, 800, 460, margin=30), _Canvas(), _Canvas()
+    panel, front, back = lay_out_window(pad, margin=30), _Canvas(), _Canvas()
     square, send, hear = panel.pad, "s latentd-osc", "r latentd-heard"
     _connect(back)
     for rect, colour in panel.areas:
@@ -54,7 +54,8 @@ def pd_patch(pad: Pad) -> bytes:
             rect.y,
             f"cnv 1 {rect.w:.0f} {rect.h:.0f} empty empty empty 0 0 0 10 #{pale} #000000 0",
         )
-    front.put("obj", square.x, square.y, "cnv 1 10 10 empty latentd-cursor empty 0 0 0 10 #000000 #000000 0")
+    middle = square.x + CENTRE * square.w - 5, square.y + CENTRE * square.h - 5
+    front.put("obj", *middle, "cnv 1 10 10 empty latentd-cursor empty 0 0 0 10 #000000 #000000 0")
     for number, (name, x, y) in enumerate(panel.names):
         front.put("text", x - 4 * len(name), y + 10, _escaped(name))
         _put_control(front, Control("button", f"region-{number + 1}"), Rect(x - 9, y - 9, 18, 18))
@@ -84,9 +85,7 @@ def pd_patch(pad: Pad) -> bytes:
     front.put("symbolatom", panel.readout.x, panel.readout.y, "16 0 0 0 - latentd-region - 20")
     back.chain(hear, "route region", "symbol", "s latentd-region")
 
-    placed = list(panel.rows)
-    placed += [(each, rect._replace(y=rect.y + 28), rect._replace(h=26)) for each, rect in panel.buttons]
-    for control, caption, rect in placed:
+    for control, caption, rect in captioned(panel, 26):
         front.put("text", caption.x, caption.y, _escaped(control.caption))
         _put_control(front, control, rect._replace(h=min(rect.h, 26)))
         _wire_control(back, control)

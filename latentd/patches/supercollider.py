@@ -6,14 +6,25 @@ from string import Template
 from typing import Any
 
 from latentd.model.pad import Pad
-from latentd.patches.panel import HOST, PORT, RESUBSCRIBE_MS, lay_out
+from latentd.patches.panel import HOST, PORT, RESUBSCRIBE_MS, lay_out_window
 
 
 def supercollider(pad: Pad) -> bytes:
-    panel = lay_out(pad, 780, 420)
+    panel = lay_out_window(pad)
     rows = [*panel.rows, *((control, None, rect) for control, rect in panel.buttons)]
     controls = [
-        [each.kind, each.name, caption, rect, each.low, each.high, each.default, each.whole, each.choices]
+        [
+            each.kind,
+            each.name,
+            each.caption,
+            caption,
+            rect,
+            each.low,
+            each.high,
+            each.default,
+            each.whole,
+            each.choices,
+        ]
         for each, caption, rect in rows
     ]
     template = Template(resources.files(__package__).joinpath("latentd.scd").read_text("utf-8"))

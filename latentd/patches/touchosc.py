@@ -8,7 +8,7 @@ from typing import Any
 
 from latentd.mapping.addresses import PREFIX
 from latentd.model.pad import CENTRE, Pad
-from latentd.patches.panel import Control, Rect, lay_out
+from latentd.patches.panel import Control, Rect, lay_out, name_size
 
 _DARK, _ACCENT, _WHITE = (0.07, 0.07, 0.09, 1.0), (0.96, 0.72, 0.3, 1.0), (1.0, 1.0, 1.0, 1.0)
 _EAST, _TOGGLE_ON_PRESS, _LEFT, _MIDDLE = 1, 2, 1, 2
@@ -48,13 +48,13 @@ _OWN: dict[str, dict[str, Any]] = {
 
 def touchosc(pad: Pad, width: int, height: int) -> bytes:
     panel, layout = lay_out(pad, width, height), _Layout()
-    name_size = round(panel.pad.w / 5.5 / len(panel.names) ** 0.5)
+    size = int(panel.pad.w * name_size(pad))
     text_size = min(round(panel.readout.h / 2.4), round(panel.readout.w / 24))
     for rect, colour in panel.areas:
         layout.add("BOX", "area", rect, color=(*colour, 1.0))
     for name, x, y in panel.names:
-        half = min(round(0.35 * name_size * (len(name) + 1)), x, width - x)
-        layout.label(name, Rect(x - half, max(y - name_size, 0), 2 * half, 2 * name_size), name_size)
+        half = min(round(0.35 * size * (len(name) + 1)), x, width - x)
+        layout.label(name, Rect(x - half, max(y - size, 0), 2 * half, 2 * size), size)
     both = [_partial("VALUE", "FLOAT", axis) for axis in "xy"]
     layout.add("XY", "xy", panel.pad, {"x": CENTRE, "y": CENTRE}, _osc(PREFIX + "xy", both, "xy"))
     layout.label("", panel.readout, round(panel.readout.h * 0.7), PREFIX + "region")

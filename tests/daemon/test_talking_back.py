@@ -21,45 +21,52 @@ def daemon():
         yield running
 
 
-def test_feedback_is_thinned_and_in_types_that_max_and_pd_read():
-    with Listener() as patch, Daemon("--device", "none", "--feedback", f"localhost:{patch.port}") as daemon:
+@pytest.fixture(scope="module")
+def talking():
+    with Listener() as patch, Daemon("--device", "none", "--feedback", f"localhost:{patch.port}") as running:
         wait_until(lambda: patch.latest().get("/latentd/model") == ["chords"])
-        known, started_s = len(patch.packets), time.monotonic()
-        for step in range(501):
-            daemon.send("/3/xy", step / 4000, 0.375)
-            time.sleep(0.001)
-        wait_until(lambda: patch.latest()["/latentd/xy"] == [0.125, 0.375])
-        wait_until(lambda: patch.latest()["/latentd/region"] == ["G3"])
-        n_moves = sum(each.startswith(b"/latentd/xy") for each in patch.packets[known:])
-        assert n_moves <= 30 * (time.monotonic() - started_s) + 1
-        assert {type(value) for values in patch.latest().values() for value in values} == {float, int, str}
+        yield running, patch
 
 
-def test_a_patch_that_echoes_everything_makes_no_loop_and_no_strike():
-    with Listener() as patch, Daemon("--device", "none", "--feedback", f"127.0.0.1:{patch.port}") as daemon:
-        daemon.send("/latentd/panic")
-        daemon.play_for(0.3)
-        patch.take()
-        daemon.send("/latentd/chord", "C2")
-        echoed = []
-        for _ in range(100):
-            for each in patch.take():
-                daemon.send_raw(each)
-                echoed.append(OscMessage(each).address)
-            time.sleep(0.01)
-        assert sorted(echoed) == ["/latentd/axis/1", "/latentd/axis/2", "/latentd/region", "/latentd/xy"]
-        daemon.wait_for(voices=1, osc_rejected=0)
+def test_feedback_is_thinned_and_in_types_that_max_and_pd_read(talking):
+    daemon, patch = talking
+    known, started_s = len(patch.packets), time.monotonic()
+    for step in range(501):
+        daemon.send("/3/xy", step / 4000, 0.375)
+        time.sleep(0.001)
+    wait_until(lambda: patch.latest()["/latentd/xy"] == [0.125, 0.375])
+    wait_until(lambda: patch.latest()["/latentd/region"] == ["G3"])
+    n_moves = sum(each.startswith(b"/latentd/xy") for each in patch.packets[known:])
+    assert n_moves <= 30 * (time.monotonic() - started_s) + 1
+    assert {type(value) for values in patch.latest().values() for value in values} == {float, int, str}
 
 
-def test_going_back_to_a_value_that_was_just_reported_is_no_echo():
-    with Listener() as patch, Daemon("--device", "none", "--feedback", f"127.0.0.1:{patch.port}") as daemon:
-        wait_until(patch.latest)
-        daemon.send("/latentd/transport", 1)
-        wait_until(lambda: patch.latest()["/latentd/transport"] == [1])
-        daemon.send("/latentd/panic")
-        daemon.wait_for(transport=False)
-        daemon.send("/latentd/transport", 1)
-        daemon.wait_for(transport=True)
+def test_a_patch_that_echoes_everything_makes_no_loop_and_no_strike(talking):
+    daemon, patch = talking
+    daemon.send("/latentd/xy", 0.5, 0.5)
+    daemon.play_for(0.1)
+    daemon.send("/latentd/panic")
+    daemon.play_for(0.3)
+    patch.take()
+    daemon.send("/latentd/chord", "C2")
+    echoed = []
+    for _ in range(100):
+        for each in patch.take():
+            daemon.send_raw(each)
+            echoed.append(OscMessage(each).address)
+        time.sleep(0.01)
+    assert sorted(echoed) == ["/latentd/axis/1", "/latentd/axis/2", "/latentd/region", "/latentd/xy"]
+    daemon.wait_for(voices=1, osc_rejected=0)
+
+
+def test_going_back_to_a_value_that_was_just_reported_is_no_echo(talking):
+    daemon, patch = talking
+    daemon.send("/latentd/transport", 1)
+    wait_until(lambda: patch.latest()["/latentd/transport"] == [1])
+    daemon.send("/latentd/panic")
+    daemon.wait_for(transport=False)
+    daemon.send("/latentd/transport", 1)
+    daemon.wait_for(transport=True)
 
 
 @pytest.mark.parametrize(

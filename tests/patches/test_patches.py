@@ -19,6 +19,7 @@ from latentd.inputs.config_file import read_config
 from latentd.mapping.controllers import CONTROLLERS, midi_table
 from latentd.model.library import load_model
 from latentd.patches.files import patch_files
+from latentd.patches.panel import captioned, lay_out, lay_out_window, name_size
 from scripts.reference import reference
 from tests.support.rig import Daemon, Listener, run, wait_until
 
@@ -36,10 +37,26 @@ ALL_EFFECTS = {name: effect for name, (_, effect) in EFFECTS.items()} | {
 }
 
 
-@pytest.fixture
-def daemon():
-    with Daemon("--device", "none") as running:
+@pytest.fixture(scope="module")
+def started(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("presets")
+    with Daemon("--device", "none", "--preset-dir", folder) as running:
+        running.send("/latentd/store", "fresh")
+        wait_until((folder / "fresh.json").exists)
         yield running
+
+
+@pytest.fixture
+def daemon(started):
+    """As it was at its start, which is quicker than another start."""
+    started.send("/latentd/gesture", 0)
+    started.send("/latentd/gain", 0.0)
+    started.wait_for(gesture=False, gain=0)
+    started.send("/latentd/preset", "fresh")
+    started.wait_for(gain=0.8, mode="strike", position=[0.5, 0.5], transport=False, autopilot=False)
+    started.send("/latentd/panic")
+    started.wait_for(voices=0)
+    return started
 
 
 def test_the_committed_patches_are_current(tmp_path):
@@ -176,7 +193,7 @@ def test_every_max_control_works(daemon):
         daemon.wait_for(**{name: effect})
     with Listener() as port:
         daemon.send("/latentd/subscribe", port.port)
-        wait_until(lambda: "/latentd/learn" in port.latest())
+        wait_until(lambda: {"/latentd/gain", "/latentd/mode", "/latentd/region"} <= port.latest().keys())
         for address, values in port.latest().items():
             patch.emit(patch.find("udpreceive"), 0, [address, *values])
     assert patch.shown[patch.before("prepend /latentd/gain")] == ["set", 0.5]
@@ -193,9 +210,10 @@ def test_the_live_device_automates_the_axes_and_passes_notes(daemon):
         for name, box in device.boxes.items()
         if "varname" in box
     }
+    n_before = daemon.status()["osc_received"]
     for name, parameter in sorted(values.items(), key=lambda pair: pair[1]["parameter_order"]):
         device.emit(name, 0, parameter["parameter_initial"])
-    daemon.wait_for(mode="morph", voices=0, osc_received=len(values))
+    daemon.wait_for(mode="morph", voices=0, osc_received=n_before + len(values))
     menus = {each["parameter_longname"]: name for name, each in values.items() if "parameter_enum" in each}
     for name, parameter in values.items():
         if name not in menus.values():
@@ -285,6 +303,20 @@ def test_names_from_a_model_stay_text(model, tmp_path):
     }
     assert rb"\$1 \; pd quit \, /;" in files["latentd.pd"]
     assert rb'"\"); 0.exit; (\"\\"' in files["latentd.scd"]
+
+
+@pytest.mark.parametrize("name", ["chords", "harmony", "keys"])
+def test_no_control_or_name_covers_another(name):
+    pad = load_model(name).pad
+    window, phone = lay_out_window(pad), lay_out(pad, 390, 780)
+    size = int(phone.pad.w * name_size(pad))
+    for rects in (
+        [rect for _, *both in captioned(window, 26) for rect in both],
+        [(x - 0.3 * size * len(text), y, 0.6 * size * len(text), size) for text, x, y in phone.names],
+    ):
+        for (x, y, w, h), (x2, y2, w2, h2) in itertools.combinations(rects, 2):
+            assert x + w <= x2 or x2 + w2 <= x or y + h <= y2 or y2 + h2 <= y
+    assert sum(rect.w * rect.h for rect, _ in phone.areas) == phone.pad.w**2
 
 
 def test_a_named_axis_is_shown_by_name_and_sent_by_number():
