@@ -30,9 +30,10 @@ from latentd.daemon.priority import sharpen_timers
 from latentd.daemon.recorder import Recorder
 from latentd.daemon.shared import Shared
 from latentd.daemon.shelf import Shelf, to_path
-from latentd.daemon.status import TroubleReporter, osc_state, sound_status
+from latentd.daemon.status import osc_state, sound_status
 from latentd.daemon.supervisor import Supervisor
 from latentd.daemon.switchboard import Switchboard
+from latentd.daemon.trouble import TroubleReporter
 from latentd.inputs.osc_input import OscInput
 from latentd.inputs.osc_tcp import OscTcp
 from latentd.mapping.knob import Stage

@@ -1,6 +1,7 @@
 """Presets: the whole state, as one JSON file each. They are reached by name, never by path."""
 
 import re
+import shutil
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -75,6 +76,8 @@ def write_preset(folder: Path, name: str, preset: Preset) -> None:
     file = _file_of(folder, name, names)
     if not file and len(names) >= MAX_PRESETS:
         raise UserError(f"{folder} holds {MAX_PRESETS} presets, which is the limit; delete some")
+    if file and name != LAST:  # A store button is easily hit in place of a recall.
+        shutil.copyfile(file, file.with_name(f"{file.name}.bak"))
     write_text(file or folder / f"{name}.json", preset.model_dump_json() + "\n")
 
 

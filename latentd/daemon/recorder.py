@@ -6,7 +6,7 @@ import threading
 from pathlib import Path
 
 from latentd.daemon.shared import FRAMES_WRITTEN, RING_FRAMES, Shared
-from latentd.outputs.wav import Take
+from latentd.outputs.take import Take
 
 log = logging.getLogger(__name__)
 

@@ -1,6 +1,5 @@
 """What the audio process has published, as people and programs want to read it."""
 
-import logging
 from typing import Any
 
 import numpy as np
@@ -10,10 +9,6 @@ from latentd.daemon.shared import Shared
 from latentd.mapping.addresses import PREFIX
 from latentd.model.file import Model
 from latentd.parameters import PARAMETERS
-
-log = logging.getLogger(__name__)
-
-_LATE_BLOCKS_WORTH_SAYING = 3  # In one check. Any machine has one now and then.
 
 
 def region_name(shared: Shared, model: Model) -> str:
@@ -57,29 +52,3 @@ def osc_state(shared: Shared, model: Model, path: str, learning: str) -> dict[st
         "learn": learning,
     }
     return {PREFIX + "xy": tuple(position[:2])} | {PREFIX + name: (value,) for name, value in single.items()}
-
-
-class TroubleReporter:
-    """The audio callback only counts. This turns its counts into advice."""
-
-    def __init__(self, shared: Shared) -> None:
-        self._shared = shared
-        self._seen = shared.counts.tolist()
-
-    def check(self, on_jack: bool) -> None:
-        now = self._shared.counts.tolist()
-        new = [count - seen for count, seen in zip(now, self._seen, strict=True)]
-        self._seen = now
-        larger_blocks = "raise JACK's block size" if on_jack else "raise --block-size"
-        if new[counts.SHED_VOICES]:
-            log.warning(
-                f"overload: shed {new[counts.SHED_VOICES]} quiet voices; lower --voices or {larger_blocks}"
-            )
-        elif new[counts.LATE_BLOCKS] >= _LATE_BLOCKS_WORTH_SAYING:
-            log.warning(
-                f"{new[counts.LATE_BLOCKS]} blocks were late; {larger_blocks} or close other programs"
-            )
-        elif new[counts.XRUNS] >= _LATE_BLOCKS_WORTH_SAYING:
-            log.warning(f"the output had {new[counts.XRUNS]} xruns; {larger_blocks} or close other programs")
-        if new[counts.DROPPED_NOTES]:
-            log.warning(f"{new[counts.DROPPED_NOTES]} notes came too close together to play; raise --voices")

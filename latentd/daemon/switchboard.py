@@ -9,6 +9,7 @@ from latentd.daemon.configuring import Configurer
 from latentd.daemon.feedback import Feedback
 from latentd.daemon.librarian import Librarian
 from latentd.daemon.monitor import Monitor
+from latentd.engine.notes_out import NOTE_OFF
 from latentd.errors import UserError
 from latentd.events import Action, Command
 from latentd.inputs.osc_packet import Message
@@ -50,7 +51,7 @@ class Switchboard:
             self.monitor.midi(port, message, source, actions)
         learner = self.configurer.learner
         if learner.waiting and source:
-            is_release = message[0] & 0xF0 == 0x80
+            is_release = message[0] & 0xF0 == NOTE_OFF
             entry = learner.hear_midi(source, message[0] % 16 + 1, message[-1] * (not is_release))
             self.configurer.take(entry, port)
         for action in actions or ():

@@ -24,7 +24,6 @@ class Learner:
     def __init__(self) -> None:
         self.waiting: deque[Target] = deque()
         self._taken: set[tuple[Source, int | None, int]] = set()  # A knob goes on turning after it is learnt.
-
         self._low_part: Source | None = None
 
     def ask(self, text: str) -> None:

@@ -179,9 +179,8 @@ class MidiMapping:
             if state.master is not None:
                 return [Event(Kind.BEND, (0.0,), 0, channel, own + 1)]
             return [Event(kind, (0.0,), channel=channel) for kind in (Kind.PEDAL, Kind.BEND)]
-        return (
-            [Event(Kind.KEYS_UP, channel=channel)] if number >= _ALL_NOTES_OFF else []
-        )  # The later ones imply it.
+        lifts_keys = number >= _ALL_NOTES_OFF  # The later ones imply it.
+        return [Event(Kind.KEYS_UP, channel=channel)] if lifts_keys else []
 
     def _enter_data(self, own: int, number: int, value: int, channel: int) -> Sequence[Action]:
         state, actions = self._channels[own], list[Action]()

@@ -6,7 +6,8 @@ import tomlkit
 
 from latentd.mapping.controllers import CONTROLLERS
 from latentd.model.pad import Pad
-from latentd.patches.max import amxd, maxpat
+from latentd.patches.live import amxd
+from latentd.patches.max import maxpat
 from latentd.patches.pd import pd_patch
 from latentd.patches.supercollider import supercollider
 from latentd.patches.touchosc import touchosc

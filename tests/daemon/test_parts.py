@@ -1,19 +1,23 @@
 import asyncio
 import logging
 import socket
+from types import SimpleNamespace
 
+import ifaddr
 import numpy as np
 import pytest
 import soundfile
 
 from latentd import events
+from latentd.daemon.announce import lan_addresses
 from latentd.daemon.event_stream import EventReceiver, EventSender
 from latentd.daemon.frame_clock import FrameClock
 from latentd.daemon.log import RateLimit
+from latentd.daemon.presets import Preset, preset_names, write_preset
 from latentd.daemon.recorder import Recorder
 from latentd.daemon.shared import FRAMES_WRITTEN, RING_FRAMES, Shared
 from latentd.events import Kind
-from latentd.outputs import wav
+from latentd.outputs import take
 from tests.support.rig import wait_until
 
 
@@ -85,7 +89,7 @@ def test_after_a_dropout_the_delay_is_what_it_was():
 
 
 def test_a_recording_goes_on_in_the_next_file_and_overwrites_nothing(tmp_path, monkeypatch):
-    monkeypatch.setattr(wav, "MAX_TAKE_BYTES", 6000)
+    monkeypatch.setattr(take, "MAX_WAV_BYTES", 6000)
     (tmp_path / "set.wav").write_text("precious")
     shared, audio = Shared(), np.random.default_rng(0).uniform(-1, 1, (3000, 2)).astype(np.float32)
     recorder = Recorder(tmp_path / "set.wav", shared, 48_000)
@@ -96,6 +100,19 @@ def test_a_recording_goes_on_in_the_next_file_and_overwrites_nothing(tmp_path, m
     takes = [soundfile.read(path)[0] for path in sorted(tmp_path.glob("set-*.wav"))]
     np.testing.assert_allclose(np.concatenate(takes), audio, atol=3e-7)
     assert (tmp_path / "set.wav").read_text() == "precious"
+
+
+def test_storing_over_a_preset_keeps_the_one_before(tmp_path):
+    for model in ("first", "second"):
+        write_preset(tmp_path, "intro", Preset(model=model, position=(0.5, 0.5), settings={}))
+    assert preset_names(tmp_path) == ["intro"]
+    assert '"first"' in (tmp_path / "intro.json.bak").read_text()
+
+
+def test_the_tablet_is_not_sent_to_an_idle_adapter(monkeypatch):
+    ips = [SimpleNamespace(ip=each) for each in ("169.254.3.4", "127.0.0.1", "172.20.10.2")]
+    monkeypatch.setattr(ifaddr, "get_adapters", lambda: [SimpleNamespace(ips=ips)])
+    assert lan_addresses() == ["172.20.10.2", "169.254.3.4"]
 
 
 def test_the_ring_wraps():

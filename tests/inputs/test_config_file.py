@@ -93,3 +93,9 @@ def test_a_config_with_a_mistake_is_not_written_over(file):
     with pytest.raises(UserError):
         save_binding(file, {"from": "cc 1", "to": "x"})
     assert file.read_text() == broken
+
+
+def test_a_windows_path_in_double_quotes_says_how_to_write_it(tmp_path):
+    (tmp_path / "a.toml").write_text(r'model-dir = "C:\Users\me"')
+    with pytest.raises(UserError, match="single quotes"):
+        read_config(tmp_path / "a.toml")
