@@ -12,6 +12,7 @@ OTHERS = [
     "fidelity",
     "instruments",
     "paper",
+    "chorale_commands",
     "chorale_files",
     "chorale_live",
 ]

@@ -1,6 +1,7 @@
 """Composes one whole chorale."""
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from latentd.chorale.choir.form import draw_form
 from latentd.chorale.choir.search import draw
@@ -11,6 +12,7 @@ from latentd.chorale.network.chords import Network
 _UPBEAT_CHANCE = 0.6
 
 
+@threadpool_limits.wrap(1, "blas")  # The products are too small to share.
 def compose(network: Network, n_bars: int, key: Key, beats: int, temperature: float, seed: int) -> Chorale:
     random = np.random.default_rng(seed)
     form = draw_form(n_bars, beats, upbeat=random.random() < _UPBEAT_CHANCE, random=random)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from latentd.chorale.choir import harmonies, rules, search
 from latentd.chorale.choir.voicing import Demand
@@ -29,6 +30,7 @@ class Request(NamedTuple):
     ornaments: Mapping[int, np.ndarray] = {}  # By frame, as in Demand
 
 
+@threadpool_limits.wrap(1, "blas")  # The products are too small to share.
 def harmonise(network: Network, given: Chorale, request: Request = Request()) -> Chorale:  # noqa: B008
     demands = list(_demands(given, request))
     for earlier, later in _joined_chords(given, request.jumps):

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from latentd.chorale import VOICES
 from latentd.chorale.choir.voicing import (
@@ -32,7 +31,6 @@ _VOTE_NATS = 4.0  # For a token on which all voters agree
 # The likeliest setting has too few passing notes, since every note costs something. This gives some back.
 _MOVE_NATS = 1.2
 _DIGITS = 131 ** np.arange(len(VOICES))  # Turn a chord into one number
-_on_one_thread = threadpool_limits.wrap(1, "blas")  # Its products are too small to share.
 
 
 class Setting(NamedTuple):
@@ -65,7 +63,6 @@ class _Drafts(NamedTuple):
 _Judge = Callable[[int, _Drafts], tuple[np.ndarray, np.ndarray]]
 
 
-@_on_one_thread
 def draw(network: Network, demands: list[Demand], temperature: float, seed: int) -> Setting:
     """A particle filter: drafts that the demands suit better take the place of the others."""
     random = np.random.default_rng(seed)
@@ -79,7 +76,6 @@ def draw(network: Network, demands: list[Demand], temperature: float, seed: int)
     return _best_of(_write(network, demands, chooser, _PARTICLES, resample, "Drawing"))
 
 
-@_on_one_thread
 def poll(network: Network, demands: list[Demand]) -> np.ndarray:
     """[frames, voice, pitch token, struck] the share of many independent drafts that have each token."""
 
@@ -93,7 +89,6 @@ def poll(network: Network, demands: list[Demand]) -> np.ndarray:
     return np.array(votes)
 
 
-@_on_one_thread
 def find_best(network: Network, demands: list[Demand], votes: np.ndarray) -> Setting:
     """A beam search for a setting that is both likely in itself and close to what most drafts agree on."""
 
