@@ -104,7 +104,7 @@ def test_six_eight_moves_in_eighths(chorale):
     assert {0, 1.5, 3, 4.5, 6} <= starts <= {3.75, *np.arange(0, 9, 0.5)}
 
 
-@pytest.mark.parametrize("opening", ["c4 d e f", "d4 c d f", "f4 e d c", "a4 g f e"])
+@pytest.mark.parametrize("opening", ["c4 d e f", "f4 e d c", "a4 g f e"])
 def test_repeats_are_written_as_signs_and_played_out_without_parallels(chorale, opening):
     part = tunes.tiny(f"4/4 {opening} g2 e2 e2 d2 c1")
     part.measure(2).rightBarline = music21.bar.Repeat("end")

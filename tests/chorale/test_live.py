@@ -57,7 +57,7 @@ def test_the_key_follows_the_playing_until_it_is_set(network):
     assert set(play(accompanist, [69])[0] % 12) == {9, 0, 4}
 
 
-def test_the_moves_of_a_tune_tell_its_key_before_its_scale_does(network):
+def test_a_few_notes_tell_the_key_of_each_new_tune(network):
     accompanist = Accompanist(network)
     play(accompanist, [62, 67, 67, 69, 71, 67, 71, 69, 62, 67, 67, 69, 71, 67])  # Yankee Doodle
     assert accompanist.heard_key == Key.parse("G")
