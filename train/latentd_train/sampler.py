@@ -19,7 +19,7 @@ from latentd.errors import UserError
 from latentd.files import write_text
 from latentd.model.pitch import hz_of
 from latentd.outputs.wav import write_audio
-from latentd.progress import track
+from latentd.progress import busy, track
 from latentd_train.corpus import SOURCE_FILE
 from latentd_train.recipes import Clip, Note, Recipe
 
@@ -39,7 +39,8 @@ def render_dataset(recipe: Recipe, soundfont: Path | None, folder: Path) -> None
     if not soundfont and not STEINWAY.exists():
         raise UserError("pass --soundfont, or install Debian's musescore-general-soundfont-lossless")
     clips, source, font = recipe.clips, recipe.source, soundfont or STEINWAY
-    tuning = {} if recipe.pitched else _measure_tuning(clips, font)
+    with busy("Tuning"):
+        tuning = {} if recipe.pitched else _measure_tuning(clips, font)
     runs = [clips[start : start + _CLIPS_A_RUN] for start in range(0, len(clips), _CLIPS_A_RUN)]
 
     def write(run: Sequence[Clip]) -> None:
