@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,9 +12,10 @@ from latentd.cli import common
 from latentd.errors import UserError
 from latentd.files import default_preset_dir
 from latentd.parameters import DEFAULT_SAMPLE_RATE, DEFAULT_VOICES, MIDDLE_C
+from latentd.progress import track
 
 if TYPE_CHECKING:
-    from latentd.instrument import Instrument
+    from latentd.instrument import Encoding, Instrument
 
 
 def load_instrument(
@@ -91,27 +93,20 @@ def render(
 @common.json_option
 def encode(model: str, files: tuple[Path, ...], as_json: bool) -> None:
     """Show where recordings lie on the pad."""
-    from latentd.inputs.audio_file import read_recording
-    from latentd.progress import track
+    instrument, rows = load_instrument(model), []
 
-    instrument = load_instrument(model)
-    found = []
-    for path in track(files, len(files), "Encoding"):
-        recording = read_recording(path)
-        note = instrument.note_of(*recording, path.stem)
-        found.append((path, note, instrument.encode(*recording, note)))
-    pitched = instrument.model.card.pitched
-    if as_json:
-        rows = [
-            {"file": str(path), "position": position.tolist(), "region": region, "z": z.tolist()}
-            | ({"note": round(note, 3)} if pitched else {})
-            for path, note, (position, region, z) in found
-        ]
-        click.echo(json.dumps(rows, indent=2))
-        return
-    for path, note, (position, region, _) in found:
-        key = f"note {note:6.2f}  " if pitched else ""
-        click.echo(f"{','.join(f'{value:.3f}' for value in position)}  {region:8} {key}{path}")
+    try:
+        for path, _, _, note, (position, region, z) in _encoded(instrument, files, "Encoding"):
+            row = {"file": str(path), "position": position.tolist(), "region": region, "z": z.tolist()}
+            rows.append(row | ({"note": round(note, 3)} if instrument.model.card.pitched else {}))
+    finally:
+        if rows:
+            click.echo(json.dumps(rows, indent=2) if as_json else "\n".join(map(_as_line, rows)))
+
+
+def _as_line(row: dict[str, Any]) -> str:
+    key = f"note {row['note']:6.2f}  " if "note" in row else ""
+    return f"{','.join(f'{value:.3f}' for value in row['position'])}  {row['region']:8} {key}{row['file']}"
 
 
 @click.command()
@@ -121,9 +116,7 @@ def encode(model: str, files: tuple[Path, ...], as_json: bool) -> None:
 @common.force_option
 def reconstruct(model: str, files: tuple[Path, ...], output: Path, force: bool) -> None:
     """Encode and decode recordings."""
-    from latentd.inputs.audio_file import read_recording
     from latentd.outputs.wav import write_audio
-    from latentd.progress import track
 
     stem, count = Counter(path.stem.casefold() for path in files).most_common(1)[0]
     if count > 1:
@@ -136,9 +129,34 @@ def reconstruct(model: str, files: tuple[Path, ...], output: Path, force: bool) 
             raise UserError(f"{path} would be replaced by its own reconstruction; choose another folder")
         common.check_output(target, force)
     instrument = load_instrument(model)
-    for path, target in track(targets.items(), len(targets), "Reconstructing"):
-        samples, sample_rate = read_recording(path)
-        note = instrument.note_of(samples, sample_rate, path.stem)
-        z = instrument.encode(samples, sample_rate, note).z
-        audio = instrument.reconstruct(z, len(samples) / sample_rate, sample_rate, note)
-        write_audio(target, [audio / max(1.0, abs(audio).max())], sample_rate, len(audio))
+    for path, seconds, sample_rate, note, found in _encoded(instrument, files, "Reconstructing"):
+        audio = instrument.reconstruct(found.z, seconds, sample_rate, note)
+        write_audio(targets[path], [audio / max(1.0, abs(audio).max())], sample_rate, len(audio))
+
+
+def _encoded(
+    instrument: "Instrument", files: Sequence[Path], title: str
+) -> Iterator[tuple[Path, float, int, float, "Encoding"]]:
+    """Each with its seconds, rate and note. A bad file is refused last, so that it costs no other."""
+    from threadpoolctl import threadpool_limits
+
+    from latentd.inputs.audio_file import read_recording
+
+    refusals = []
+    with threadpool_limits(1, "blas"):  # Its threads would spin, on cores that JAX needs.
+        for path in track(files, len(files), title):
+            try:
+                samples, sample_rate = read_recording(path)
+            except UserError as error:
+                refusals.append(str(error))
+                continue
+            note = instrument.note_of(samples, sample_rate, path.stem)
+            yield (
+                path,
+                len(samples) / sample_rate,
+                sample_rate,
+                note,
+                instrument.encode(samples, sample_rate, note),
+            )
+    if refusals:
+        raise UserError(refusals[0] + f" ({len(refusals)} files were left out)" * (len(refusals) > 1))

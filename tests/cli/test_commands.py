@@ -56,6 +56,16 @@ def test_render_harmonises_as_the_daemon_does(latentd):
     assert {key % 12 for key in keys} in ({0, 4, 7}, {0, 4, 9}, {0, 5, 9})
 
 
+def test_a_bad_file_does_not_cost_the_others(latentd, tmp_path):
+    latentd("render --chord G2 -o good.wav")
+    (tmp_path / "bad.wav").write_text("junk")
+    status, lines, error = latentd("encode bad.wav good.wav")
+    assert (status, lines.split()[1:]) == (2, ["G2", "good.wav"])
+    assert error.startswith("latentd: bad.wav cannot be read")
+    assert latentd("reconstruct bad.wav good.wav -o out")[0] == 2
+    assert [each.name for each in (tmp_path / "out").iterdir()] == ["good.wav"]
+
+
 def test_output_is_replaced_only_by_force(latentd, tmp_path):
     (tmp_path / "a.wav").write_text("precious")
     assert latentd("render --at 0.1,0.9 -o a.wav")[::2] == (
