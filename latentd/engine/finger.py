@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from latentd.model.file import Model
 from latentd.model.pad import CENTRE, Pad
 from latentd.parameters import MAX_AXES
 
@@ -37,10 +38,13 @@ class Finger:
             if not math.isnan(value):
                 self.position[axis] = min(max(value, 0.0), 1.0)
 
-    def locate(self, pad: Pad, snap: float, keep_region: bool) -> None:
-        stay_in = self.region if keep_region and self.struck_region >= 0 else -1
+    def locate(self, model: Model, snap: float, keep_region: bool) -> None:
+        """The pad of a pitched model is timbre, which should morph and not jump."""
+        pad, stay_in = model.pad, self.region if keep_region and self.struck_region >= 0 else -1
         self.z[pad.dims :], self.is_raw = 0, False
-        self.z[: pad.dims], self.region = pad.locate(self.position[: pad.dims], snap, stay_in)
+        self.z[: pad.dims], self.region = pad.locate(
+            self.position[: pad.dims], snap, stay_in, model.card.pitched
+        )
 
     def go_to_latent(self, pad: Pad, values: Sequence[float]) -> None:
         given = values[: pad.dims]

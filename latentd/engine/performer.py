@@ -153,7 +153,7 @@ class Performer:
         )
 
     def _locate(self, finger: Finger, keep_region: bool) -> None:
-        finger.locate(self.model.pad, self.settings[SNAP.index], keep_region)
+        finger.locate(self.model, self.settings[SNAP.index], keep_region)
 
     def _moved(self, frame: int, tap: bool, quietly: bool) -> None:
         cursor, self.tapped = self.cursor, tap

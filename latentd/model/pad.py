@@ -15,6 +15,7 @@ HYSTERESIS = 0.015  # A finger resting on a border trembles by about this much.
 _LATENT_MARGIN = 0.5
 _OFF_PLANE = 0.02  # The further axes lead away from a sound, but hardly out of its region.
 _BLEND_RADIUS = 0.045  # At snap 0, blends reach about this far to each side of a border.
+_NARROWING = 0.4  # The default snap then halves a blend's width, which leaves the middle of a region pure.
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +35,13 @@ class Pad:
     def dims(self) -> int:
         return self.latents.shape[1]
 
-    def locate(self, position: Sequence[float], snap: float, stay_in: int = -1) -> tuple[np.ndarray, int]:
-        """The z and the region at a position. The region `stay_in` holds on a little past its border."""
+    def locate(
+        self, position: Sequence[float], snap: float, stay_in: int = -1, smoothly: bool = False
+    ) -> tuple[np.ndarray, int]:
+        """The z and the region at a position. The region `stay_in` holds on a little past its border.
+
+        Snap makes z jump at a border, as a chord should. `smoothly`, it only narrows the blend there.
+        """
         x, y = position[0], position[1]
         closeness = self._closeness_terms.dot((x, y, 1.0, x * x + y * y))
         nearest = closeness.argmax()
@@ -45,9 +51,12 @@ class Pad:
             # Each step past a border adds to one distance and takes from the other.
             if far < near + 2 * HYSTERESIS:
                 nearest = own
+        pull = snap
+        if smoothly and snap < 1:
+            closeness, pull = (closeness - closeness.max()) / (1 - snap) ** _NARROWING, 0
         weights = np.exp(closeness)
-        weights *= (1 - snap) / weights.sum()
-        weights[nearest] += snap
+        weights *= (1 - pull) / weights.sum()
+        weights[nearest] += pull
         z = weights.dot(self._wide_latents)
         if self.dims > 2:
             z[2:] += (np.asarray(position[2:]) - CENTRE) * self.axis_spans[2:]

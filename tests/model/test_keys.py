@@ -60,3 +60,16 @@ def test_the_last_note_of_a_cluster_starts_on_a_neighbours_decode_and_ends_on_it
     assert ears.level_db(borrowed[later]) == pytest.approx(ears.level_db(own[later]), abs=0.3)
     assert notes.cents_by_spectrum(borrowed[2400:], 64) == pytest.approx(0, abs=5)
     assert ears.click_db(borrowed[RATE // 100 :]) < -70
+
+
+def test_by_default_the_timbre_does_not_jump_at_a_border(keys):
+    pad = keys.model.pad
+    line = np.linspace(pad.position_of("flute"), pad.position_of("marimba"), 400)
+    border = next(step for step, at in enumerate(line) if pad.locate(at, 1)[1] != pad.find_region("flute"))
+
+    def jump_db(**settings):
+        before, after = (keys.render(line[step], seconds=0.5, **settings) for step in (border - 1, border))
+        return ears.level_db(after - before) - ears.level_db(before)
+
+    assert jump_db() < -15
+    assert jump_db(snap=1) > -6
