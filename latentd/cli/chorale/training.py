@@ -19,7 +19,7 @@ from latentd.progress import busy, say
 @click.option(
     "--arch", type=click.Choice(["chords", "bachbot"]), default="chords", help="bachbot is the original."
 )
-@click.option("--steps", type=click.IntRange(1, 10**6), help="By the network and the data if left out.")
+@click.option("--steps", type=click.IntRange(1, 10**6), help="By the data if left out. Past 50, in fifties.")
 @click.option("--seed", type=common.SEED, default=0)
 @click.option("--resume", is_flag=True, help="Go on with a run that was stopped.")
 @common.backend_option

@@ -52,8 +52,9 @@ class Plan(NamedTuple):
 def recipe_for(arch: str, corpus: Corpus, n_steps: int | None) -> Recipe:
     """Less data gets fewer steps, unless their number is given."""
     share = sum(map(len, corpus.splits["train"])) / _FULL_FRAMES
-    usual = _STEPS_PER_CALL * math.ceil(RECIPES[arch].n_steps * min(share, 1) / _STEPS_PER_CALL)
-    return RECIPES[arch]._replace(n_steps=n_steps or usual)
+    n_steps = n_steps or math.ceil(RECIPES[arch].n_steps * min(share, 1))
+    per_call = min(_STEPS_PER_CALL, n_steps)
+    return RECIPES[arch]._replace(n_steps=per_call * math.ceil(n_steps / per_call))
 
 
 def train(corpus: Corpus, plan: Plan) -> Weights:
