@@ -15,7 +15,8 @@ from latentd.daemon.frame_clock import FrameClock
 from latentd.daemon.log import RateLimit
 from latentd.daemon.presets import Preset, preset_names, write_preset
 from latentd.daemon.recorder import Recorder
-from latentd.daemon.shared import FRAMES_WRITTEN, RING_FRAMES, Shared
+from latentd.daemon.shared import FRAMES_WRITTEN, LATE_BLOCKS, RING_FRAMES, Shared
+from latentd.daemon.trouble import TroubleReporter
 from latentd.events import Kind
 from latentd.outputs import take
 from tests.support.rig import wait_until
@@ -113,6 +114,14 @@ def test_the_tablet_is_not_sent_to_an_idle_adapter(monkeypatch):
     ips = [SimpleNamespace(ip=each) for each in ("169.254.3.4", "127.0.0.1", "172.20.10.2")]
     monkeypatch.setattr(ifaddr, "get_adapters", lambda: [SimpleNamespace(ips=ips)])
     assert lan_addresses() == ["172.20.10.2", "169.254.3.4"]
+
+
+def test_lasting_trouble_is_said_once(caplog):
+    reporter = TroubleReporter(shared := Shared())
+    for _ in range(5):
+        shared.counts[LATE_BLOCKS] += 9
+        reporter.check(on_jack=False)
+    assert caplog.messages == ["9 blocks were late; raise --block-size or close other programs"]
 
 
 def test_the_ring_wraps():

@@ -1,6 +1,7 @@
 import pytest
 
 from latentd import UserError
+from latentd.cli.main import main
 from latentd.inputs.config_file import read_config, save_binding
 from tests.support.rig import run
 
@@ -42,7 +43,6 @@ def test_a_config_as_people_save_it_is_the_clean_one(file, text):
     [
         ("block-size", "blok-size", "no key 'blok-size'; did you mean block-size?"),
         ("256", "2.5", "block-size: '2.5' is not a valid integer"),
-        ("block-size = 256", 'model = "~nobody-here"\nosc-port = 0\nhttp-port = 0', "there is no model"),
         ("256", "True", "line 2"),
         ("range", "rnage", "on line 4: there is no key 'rnage'; did you mean range?"),
         ('"glide"', '"gilde"', "did you mean glide?"),
@@ -57,11 +57,19 @@ def test_a_config_as_people_save_it_is_the_clean_one(file, text):
     ],
     ids=lambda value: value[:12],
 )
-def test_a_mistake_is_one_line_that_names_the_key(file, old, new, said):
+def test_a_mistake_is_one_line_that_names_the_key(file, capsys, monkeypatch, old, new, said):
+    monkeypatch.setattr("latentd.daemon.control.serve", None)
     file.write_text(CLEAN.replace(old, new))
+    assert main(["--config", str(file)]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert said in line
+
+
+def test_a_home_that_is_nobodys_is_just_a_name(file):
+    file.write_text('model = "~nobody-here"\nosc-port = 0\nhttp-port = 0')
     result = run("--config", file)
     assert (result.returncode, result.stderr.count("\n")) == (2, 1)
-    assert said in result.stderr
+    assert "there is no model" in result.stderr
 
 
 def test_saving_keeps_comments_line_ends_links_and_permissions(file, tmp_path):
