@@ -1,6 +1,8 @@
 """The instrument for notebooks and scripts. It drives the same engine as the daemon."""
 
+import contextlib
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -72,6 +74,7 @@ class Instrument:
         _check_range("voices", voices, 1, MAX_VOICES)
         self.model, self.sample_rate = model, sample_rate
         self._voices = voices
+        self._idle_engines: defaultdict[int, list[Engine]] = defaultdict(list)  # By their number of cores
 
     @classmethod
     def load(
@@ -208,21 +211,32 @@ class Instrument:
 
     def stream(self, score: Score) -> Iterator[np.ndarray]:
         """In pieces of [frame, 2], so that a score's length costs no memory."""
-        yield from _play(self._engine(n_cores=2 if score.seconds > _WORTH_TWO_CORES_S else 1), score)
+        with self._engine(n_cores=2 if score.seconds > _WORTH_TWO_CORES_S else 1) as engine:
+            yield from _play(engine, score)
 
     def _notes(self, score: Score) -> Iterator[list[tuple[float, bytes]]]:
         """What MIDI out would carry, in pieces. No sound is made."""
-        engine = self._engine(n_cores=0)
-        for _ in _play(engine, score):
+        with self._engine(n_cores=0) as engine:
+            for _ in _play(engine, score):
+                yield _take_notes(engine)
+            engine.notes_out.end_all(engine.frame)
             yield _take_notes(engine)
-        engine.notes_out.end_all(engine.frame)
-        yield _take_notes(engine)
 
     def _tracked(self, chunks: Iterable[Item], score: Score) -> Iterator[Item]:
         return track(chunks, round(score.seconds * self.sample_rate / CHUNK_FRAMES), "Rendering")
 
-    def _engine(self, n_cores: int) -> Engine:
-        return Engine(self.model, self.sample_rate, self._voices, devices=cpu_devices(n_cores))
+    @contextlib.contextmanager
+    def _engine(self, n_cores: int) -> Iterator[Engine]:
+        """Engines are used again, since making one takes as long as rendering a short note."""
+        idle = self._idle_engines[n_cores]
+        engine = (
+            idle.pop()
+            if idle
+            else Engine(self.model, self.sample_rate, self._voices, devices=cpu_devices(n_cores))
+        )
+        engine.reset()
+        yield engine
+        idle.append(engine)
 
 
 def key_score(
