@@ -15,7 +15,7 @@ STRIKES = {
 
 def main(_options):
     prepare_jax("cpu")
-    from latentd.daemon.workload import time_blocks
+    from latentd.daemon.audio.workload import time_blocks
     from latentd.engine.engine import Engine
     from latentd.model.library import load_model
 

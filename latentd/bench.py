@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from latentd.daemon import workload
+from latentd.daemon.audio import workload
 from latentd.engine.engine import Engine
 from latentd.model.file import Model
 from latentd.model.paper.codec import decode

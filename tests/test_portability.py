@@ -8,7 +8,7 @@ from pathlib import Path
 
 import soundfile
 
-from latentd.daemon.event_stream import socket_pair
+from latentd.daemon.wire.event_stream import socket_pair
 from tests.support import ears
 from tests.support.rig import Daemon, environment, wait_until
 
@@ -40,8 +40,8 @@ class AsMacOS:
     def __getattr__(self, name):
         return "darwin" if name == "platform" else getattr(sys, name)
 
-import latentd.daemon.priority, latentd.inputs.midi_system
-latentd.daemon.priority.sys = latentd.inputs.midi_system.sys = AsMacOS()
+import latentd.daemon.audio.priority, latentd.inputs.midi_system
+latentd.daemon.audio.priority.sys = latentd.inputs.midi_system.sys = AsMacOS()
 """
 
 

@@ -6,6 +6,7 @@ import click
 
 from latentd.cli import common
 from latentd.errors import UserError
+from latentd.shell import as_typed
 
 
 @click.command()
@@ -22,13 +23,13 @@ def devices() -> None:
 
 
 def _outputs() -> list[tuple[str, str]]:
-    from latentd.outputs.device_names import argument_for, quoted
+    from latentd.outputs.device_names import argument_for
     from latentd.outputs.jack_client import connect_to_server
     from latentd.outputs.portaudio import list_outputs
 
     try:
         outputs = list_outputs()
-        rows = [(f"--device {quoted(argument_for(each, outputs))}", each.stable_name) for each in outputs]
+        rows = [(f"--device {as_typed(argument_for(each, outputs))}", each.stable_name) for each in outputs]
     except UserError as error:
         rows = [("", str(error))]
     try:

@@ -1,5 +1,6 @@
 """The entry point: gathers the commands, and turns every mistake by the user into one line and status 2."""
 
+import io
 import sys
 
 import click
@@ -29,6 +30,8 @@ for command in (
 
 
 def main(arguments: list[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name need not fit a pipe's or a file's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         latentd.main(arguments, "latentd", standalone_mode=False)
     except click.ClickException as error:

@@ -1,7 +1,6 @@
 """`latentd dataset`, `train`, `eval` and `map`: the only commands that reach into latentd_train."""
 
 import json
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +13,7 @@ from latentd.errors import UserError
 from latentd.model.paper.shape import FULL_WIDTH, MIN_WIDTH
 from latentd.parameters import MAX_AXES
 from latentd.progress import busy, say
+from latentd.shell import as_typed
 
 if TYPE_CHECKING:
     from latentd.model.file import Model
@@ -42,7 +42,7 @@ def dataset(
     render_dataset(recipe, soundfont, output)
     click.echo(f"Wrote {len(recipe.clips)} clips. Train on them with:")
     options = ["--pitched"] if recipe.pitched else []
-    click.echo(shlex.join(["latentd", "train", str(output), *options, "-o", f"my-{name}.safetensors"]))
+    click.echo(as_typed("latentd", "train", output, *options, "-o", f"my-{name}.safetensors"))
 
 
 @click.command()
@@ -122,7 +122,7 @@ def train(
     if checkpoint:
         checkpoint.unlink(missing_ok=True)
         click.echo("Play it with:")
-        click.echo(shlex.join(["latentd", "--model", str(output if output.suffix else output.absolute())]))
+        click.echo(as_typed("latentd", "--model", output if output.suffix else output.absolute()))
 
 
 def _start_jax(backend: str, coordinator: str | None, n_hosts: int, host_index: int) -> None:

@@ -11,29 +11,29 @@ from typing import Any, cast
 
 from latentd import events
 from latentd.daemon import sockets
-from latentd.daemon.announce import announce
-from latentd.daemon.banner import banner
-from latentd.daemon.configuring import Configurer
-from latentd.daemon.event_stream import EventSender
-from latentd.daemon.feedback import Feedback, State
-from latentd.daemon.librarian import Librarian
-from latentd.daemon.link import Link
-from latentd.daemon.log import RecentLines, start_logging
-from latentd.daemon.messages import Change, Playing
-from latentd.daemon.midi_desk import JACK_PORT, MidiDesk
-from latentd.daemon.midi_return import ReturnReceiver
-from latentd.daemon.monitor import Monitor
+from latentd.daemon.audio.priority import sharpen_timers
 from latentd.daemon.options import Options
 from latentd.daemon.page_host import PageHost
-from latentd.daemon.page_token import page_token
-from latentd.daemon.priority import sharpen_timers
-from latentd.daemon.recorder import Recorder
-from latentd.daemon.shared import Shared
-from latentd.daemon.shelf import Shelf, to_path
-from latentd.daemon.status import osc_state, sound_status
+from latentd.daemon.peers.announce import announce
+from latentd.daemon.peers.feedback import Feedback, State
+from latentd.daemon.peers.link import Link
+from latentd.daemon.peers.midi_desk import JACK_PORT, MidiDesk
+from latentd.daemon.reports.banner import banner
+from latentd.daemon.reports.log import RecentLines, start_logging
+from latentd.daemon.reports.monitor import Monitor
+from latentd.daemon.reports.status import osc_state, sound_status
+from latentd.daemon.reports.trouble import TroubleReporter
+from latentd.daemon.storage.configuring import Configurer
+from latentd.daemon.storage.librarian import Librarian
+from latentd.daemon.storage.page_token import page_token
+from latentd.daemon.storage.recorder import Recorder
+from latentd.daemon.storage.shelf import Shelf, to_path
 from latentd.daemon.supervisor import Supervisor
 from latentd.daemon.switchboard import Switchboard
-from latentd.daemon.trouble import TroubleReporter
+from latentd.daemon.wire.event_stream import EventSender
+from latentd.daemon.wire.messages import Change, Playing
+from latentd.daemon.wire.midi_return import ReturnReceiver
+from latentd.daemon.wire.shared import Shared
 from latentd.inputs.osc_input import OscInput
 from latentd.inputs.osc_tcp import OscTcp
 from latentd.mapping.knob import Stage

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from latentd import events
-from latentd.daemon.log import RecentLines
-from latentd.daemon.messages import Change
-from latentd.daemon.shared import FRAMES_WRITTEN, Shared
-from latentd.daemon.shelf import to_path
+from latentd.daemon.reports.log import RecentLines
+from latentd.daemon.storage.shelf import to_path
 from latentd.daemon.supervisor import Supervisor
 from latentd.daemon.switchboard import PAGE, Switchboard
+from latentd.daemon.wire.messages import Change
+from latentd.daemon.wire.shared import FRAMES_WRITTEN, Shared
 from latentd.inputs.osc_input import OscInput
 from latentd.inputs.osc_packet import Message
 from latentd.mapping.bindings import Binding

@@ -8,12 +8,13 @@ from collections.abc import Callable
 from typing import Any
 
 from latentd import events
-from latentd.daemon import audio_process, decoding
-from latentd.daemon.event_stream import EventSender, socket_pair
-from latentd.daemon.messages import Change, Notice, Playing, Recorded, Refused, Stop
-from latentd.daemon.midi_return import ReturnReceiver
+from latentd.daemon.audio import decoding
+from latentd.daemon.audio import process as audio_process
 from latentd.daemon.options import Options
-from latentd.daemon.shared import ARMED, HEARTBEAT, VOICES, Shared
+from latentd.daemon.wire.event_stream import EventSender, socket_pair
+from latentd.daemon.wire.messages import Change, Notice, Playing, Recorded, Refused, Stop
+from latentd.daemon.wire.midi_return import ReturnReceiver
+from latentd.daemon.wire.shared import ARMED, HEARTBEAT, VOICES, Shared
 from latentd.errors import UserError
 from latentd.mapping.knob import Stage
 from latentd.model.file import Model

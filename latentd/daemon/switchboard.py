@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from latentd.daemon.configuring import Configurer
-from latentd.daemon.feedback import Feedback
-from latentd.daemon.librarian import Librarian
-from latentd.daemon.monitor import Monitor
+from latentd.daemon.peers.feedback import Feedback
+from latentd.daemon.reports.monitor import Monitor
+from latentd.daemon.storage.configuring import Configurer
+from latentd.daemon.storage.librarian import Librarian
 from latentd.engine.notes_out import NOTE_OFF
 from latentd.errors import UserError
 from latentd.events import Action, Command

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from latentd.errors import UserError
 from latentd.outputs import alsa
 from latentd.outputs.base import DeviceMissing
+from latentd.shell import as_typed
 
 # Windows lists each card under four host APIs. The default one, MME, is 90 ms behind.
 WASAPI = "Windows WASAPI"
@@ -63,11 +64,6 @@ def argument_for(device: Device, outputs: Sequence[Device]) -> str:
     return device.alsa_address or next(unique, str(device.number))
 
 
-def quoted(argument: str) -> str:
-    """For a POSIX shell and for Windows alike."""
-    return argument if re.fullmatch(r"[\w:,.-]+", argument) else f'"{argument}"'
-
-
 def _named(wanted: str, outputs: Sequence[Device]) -> list[Device]:
     text = wanted.strip().casefold()
     if text.isdecimal():
@@ -84,5 +80,6 @@ def _named(wanted: str, outputs: Sequence[Device]) -> list[Device]:
 
 def _listing(devices: Sequence[Device], outputs: Sequence[Device]) -> str:
     return (
-        ", ".join(f"{quoted(argument_for(each, outputs))} ({each.stable_name})" for each in devices) or "none"
+        ", ".join(f"{as_typed(argument_for(each, outputs))} ({each.stable_name})" for each in devices)
+        or "none"
     )

@@ -10,8 +10,9 @@ import soundfile
 
 from latentd import Instrument, UserError
 from latentd.cli.main import main
+from latentd.model.file import write_model
 from tests.support import ears
-from tests.support.rig import run
+from tests.support.rig import LATENTD, environment, run
 
 
 @pytest.fixture
@@ -64,6 +65,12 @@ def test_a_bad_file_does_not_cost_the_others(latentd, tmp_path):
     assert error.startswith("latentd: bad.wav cannot be read")
     assert latentd("reconstruct bad.wav good.wav -o out")[0] == 2
     assert [each.name for each in (tmp_path / "out").iterdir()] == ["good.wav"]
+
+
+def test_a_name_that_a_pipes_encoding_lacks_is_escaped(model, tmp_path):
+    write_model(model, tmp_path / "B♭.safetensors")
+    command, as_on_windows = [LATENTD, "info", tmp_path / "B♭.safetensors"], {"PYTHONIOENCODING": "cp1252"}
+    assert rb"B\u266d" in subprocess.check_output(command, env=environment() | as_on_windows)
 
 
 def test_output_is_replaced_only_by_force(latentd, tmp_path):

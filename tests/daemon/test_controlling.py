@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from latentd.daemon.presets import LAST
+from latentd.daemon.storage.presets import LAST
 from tests.support import ears
 from tests.support.rig import LATENTD, Daemon, Probe, environment, run, wait_until
 

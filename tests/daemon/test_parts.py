@@ -9,14 +9,14 @@ import pytest
 import soundfile
 
 from latentd import events
-from latentd.daemon.announce import lan_addresses
-from latentd.daemon.event_stream import EventReceiver, EventSender
-from latentd.daemon.frame_clock import FrameClock
-from latentd.daemon.log import RateLimit
-from latentd.daemon.presets import Preset, preset_names, write_preset
-from latentd.daemon.recorder import Recorder
-from latentd.daemon.shared import FRAMES_WRITTEN, LATE_BLOCKS, RING_FRAMES, Shared
-from latentd.daemon.trouble import TroubleReporter
+from latentd.daemon.audio.frame_clock import FrameClock
+from latentd.daemon.peers.announce import lan_addresses
+from latentd.daemon.reports.log import RateLimit
+from latentd.daemon.reports.trouble import TroubleReporter
+from latentd.daemon.storage.presets import Preset, preset_names, write_preset
+from latentd.daemon.storage.recorder import Recorder
+from latentd.daemon.wire.event_stream import EventReceiver, EventSender
+from latentd.daemon.wire.shared import FRAMES_WRITTEN, LATE_BLOCKS, RING_FRAMES, Shared
 from latentd.events import Kind
 from latentd.outputs import take
 from tests.support.rig import wait_until

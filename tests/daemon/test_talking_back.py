@@ -1,17 +1,15 @@
 """Feedback, TCP, IPv6 and OSCQuery on loopback. Zeroconf and Link, in a network namespace of their own."""
 
-import json
 import socket
-import subprocess
-import sys
 import time
 
 import pytest
 from pythonosc import slip
 from pythonosc.osc_message import OscMessage
 
-from latentd.daemon.feedback import Feedback
+from latentd.daemon.peers.feedback import Feedback
 from latentd.errors import UserError
+from tests.support.namespace import run_in_own_network
 from tests.support.rig import Daemon, Listener, packet, run, wait_until
 
 
@@ -140,12 +138,7 @@ def test_oscquery_lists_addresses_that_work(daemon):
 
 
 def in_own_network(scene):
-    steps = ["link set lo up multicast on", "address add 192.168.77.1/24 dev lo", "route add default dev lo"]
-    script = (
-        "".join(f"ip {each} && " for each in steps) + f'exec "$0" -m tests.support.network_scenes {scene}'
-    )
-    command = ["unshare", "--map-root-user", "--net", "sh", "-c", script, sys.executable]
-    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True, timeout=120).stdout)
+    return run_in_own_network("tests.support.network_scenes", scene)
 
 
 def test_with_lan_it_announces_itself_and_answers_the_tablet():

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from latentd.daemon.event_stream import EventSender
-from latentd.daemon.midi_desk import MidiDesk
+from latentd.daemon.peers.midi_desk import MidiDesk
+from latentd.daemon.wire.event_stream import EventSender
 from latentd.inputs import midi_system
 from latentd.mapping.knob import Stage
 

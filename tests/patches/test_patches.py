@@ -251,7 +251,17 @@ def test_the_pd_patch_plays_and_shows_the_chord(daemon, model, tmp_path):
         "strike bang",
     ]
     send = "; ".join(f"latentd-{each}" for each in words)
-    command = ["pd", "-nogui", "-noaudio", "-nomidi", "-noprefs", "-send", send, PATCHES / "latentd.pd"]
+    command = [
+        "pd",
+        "-nogui",
+        "-nrt",
+        "-noaudio",
+        "-nomidi",
+        "-noprefs",
+        "-send",
+        send,
+        PATCHES / "latentd.pd",
+    ]
     with running([*command, tmp_path / "spy.pd"], log := tmp_path / "log"):
         assert daemon.wait_for(**ALL_EFFECTS, mode="drone", direction="backwards", position=[0.125, 0.375])[
             "voices"
@@ -275,7 +285,8 @@ def test_the_supercollider_patch_plays_patterns_and_shows_the_chord(daemon, tmp_
         {moves}
         Pbind(\\type, \\latentd, \\chord, Pseq(["C2", "F2"]), \\dur, 0.2, \\legato, 900).play;
         fork({{
-            while {{ (~latentdState[\\xy] ? [0, 0])[0] < 0.6 }} {{ 0.05.wait }};
+            0.6.wait;  // The autopilot has had the pad, and may have left it anywhere.
+            while {{ ~latentdState[\\region] != 'F2' }} {{ 0.05.wait }};
             ~latentdViews[\\xy].mouseDownAction.value(nil, 99, 99);
         }}, AppClock);
         AppClock.sched(0, {{ ("shown " ++ ~latentdViews[\\region].string).postln; 0.1 }});

@@ -8,9 +8,8 @@ from pathlib import Path
 
 from pythonosc.osc_message import OscMessage
 
+from tests.support.namespace import LAN_ADDRESS
 from tests.support.rig import HOME, Daemon, packet, wait_until
-
-LAN_ADDRESS = "192.168.77.1"
 
 
 def ipv6():

@@ -3,8 +3,8 @@
 import logging
 import time
 
-from latentd.daemon import shared as counts
-from latentd.daemon.shared import Shared
+from latentd.daemon.wire import shared as counts
+from latentd.daemon.wire.shared import Shared
 
 log = logging.getLogger(__name__)
 

@@ -4,9 +4,9 @@ import asyncio
 import time
 
 from latentd import events
-from latentd.daemon.event_stream import EventSender
-from latentd.daemon.shared import ARMED, Shared
 from latentd.daemon.supervisor import Supervisor
+from latentd.daemon.wire.event_stream import EventSender
+from latentd.daemon.wire.shared import ARMED, Shared
 from latentd.errors import UserError
 from latentd.events import BEATS_PER_BAR, Event, Kind
 from latentd.parameters import TEMPO, TRANSPORT

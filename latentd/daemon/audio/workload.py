@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from latentd import events
-from latentd.daemon.priority import real_time
+from latentd.daemon.audio.priority import real_time
 from latentd.engine.engine import Engine
 from latentd.parameters import GLIDE, MODE
 from latentd.synthesis.controls import SEGMENT_FRAMES

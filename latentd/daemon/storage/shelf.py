@@ -4,10 +4,10 @@ import logging
 from collections.abc import Mapping
 
 from latentd import events
-from latentd.daemon import presets
-from latentd.daemon.messages import Change
 from latentd.daemon.options import Options
-from latentd.daemon.presets import Preset
+from latentd.daemon.storage import presets
+from latentd.daemon.storage.presets import Preset
+from latentd.daemon.wire.messages import Change
 from latentd.errors import UserError
 from latentd.events import Command
 from latentd.model.file import Model
@@ -74,13 +74,16 @@ class Shelf:
                 log.warning(f"starting afresh: {error}")
         return _arrival(model, path, settings, preset)
 
-    def fetch(self, command: Command, model: Model) -> Change:
+    def name_of(self, command: Command) -> str:
+        """A program change gives a place in the list of names."""
         kind, name = command
-        if isinstance(name, int):
-            names = self.names(kind)
-            if name >= len(names):
-                raise UserError(f"program {name} picks no {kind}, since there are {len(names)}")
-            name = names[name]
+        if isinstance(name, str):
+            return name
+        if name >= len(names := self.names(kind)):
+            raise UserError(f"program {name} picks no {kind}, since there are {len(names)}")
+        return names[name]
+
+    def fetch(self, kind: str, name: str, model: Model) -> Change:
         if kind == "model":
             return Change(self._model(name))
         if kind == "preset":

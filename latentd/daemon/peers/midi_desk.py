@@ -6,11 +6,11 @@ import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from latentd.daemon.event_stream import EventSender
-from latentd.daemon.messages import Change
-from latentd.daemon.midi_out import MidiOut
-from latentd.daemon.midi_return import ALL_NOTES_OFF
 from latentd.daemon.options import Options
+from latentd.daemon.peers.midi_out import MidiOut
+from latentd.daemon.wire.event_stream import EventSender
+from latentd.daemon.wire.messages import Change
+from latentd.daemon.wire.midi_return import ALL_NOTES_OFF
 from latentd.engine.notes_out import NOTE_OFF
 from latentd.events import Action, Event
 from latentd.inputs.midi_inputs import MidiInputs

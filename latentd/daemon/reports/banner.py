@@ -3,10 +3,10 @@
 import io
 import sys
 
-from latentd.daemon.announce import lan_addresses
-from latentd.daemon.messages import Playing
-from latentd.daemon.midi_desk import MidiDesk
 from latentd.daemon.options import Options
+from latentd.daemon.peers.announce import lan_addresses
+from latentd.daemon.peers.midi_desk import MidiDesk
+from latentd.daemon.wire.messages import Playing
 from latentd.model.file import Model
 
 

@@ -3,12 +3,12 @@
 import asyncio
 import logging
 
-from latentd.daemon import presets
 from latentd.daemon.options import Options
-from latentd.daemon.presets import Preset, StoredPath
-from latentd.daemon.shared import ARMED, Shared
-from latentd.daemon.shelf import Shelf
+from latentd.daemon.storage import presets
+from latentd.daemon.storage.presets import Preset, StoredPath
+from latentd.daemon.storage.shelf import Shelf
 from latentd.daemon.supervisor import Supervisor
+from latentd.daemon.wire.shared import ARMED, Shared
 from latentd.errors import UserError
 from latentd.events import Command
 from latentd.parameters import TRANSPORT
@@ -79,9 +79,10 @@ class Librarian:
             await asyncio.to_thread(lambda: presets.write_preset(self._folder, name, self._with_path(state)))
             log.info(f"stored the preset {name}")
             return
-        change = await asyncio.to_thread(self._shelf.fetch, command, self._supervisor.model)
+        name = await asyncio.to_thread(self._shelf.name_of, command)
+        change = await asyncio.to_thread(self._shelf.fetch, command.name, name, self._supervisor.model)
         self._supervisor.change(change)
-        log.info(f"playing the {command.name} {command.argument}")
+        log.info(f"playing the {command.name} {name}")
 
     def _state(self) -> Preset:
         shared, model = self._shared, self._supervisor.model

@@ -12,13 +12,13 @@ import time
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from latentd.daemon.decoding import Inbox
-from latentd.daemon.frame_clock import MARGIN_S
-from latentd.daemon.messages import Change, Notice, Playing, Recorded, Refused, Stop
-from latentd.daemon.midi_return import ALL_NOTES_OFF
+from latentd.daemon.audio.decoding import Inbox
+from latentd.daemon.audio.frame_clock import MARGIN_S
+from latentd.daemon.audio.priority import set_priority
 from latentd.daemon.options import Options
-from latentd.daemon.priority import set_priority
-from latentd.daemon.shared import BLOCKS, HEARTBEAT, XRUNS, Shared
+from latentd.daemon.wire.messages import Change, Notice, Playing, Recorded, Refused, Stop
+from latentd.daemon.wire.midi_return import ALL_NOTES_OFF
+from latentd.daemon.wire.shared import BLOCKS, HEARTBEAT, XRUNS, Shared
 from latentd.engine import backend
 from latentd.errors import UserError
 from latentd.outputs.base import DeviceMissing, Output, Routes
@@ -30,7 +30,7 @@ from latentd.parameters import DEFAULT_SAMPLE_RATE
 from latentd.processes import end_with_parent
 
 if TYPE_CHECKING:
-    from latentd.daemon.player import Player
+    from latentd.daemon.audio.player import Player
     from latentd.engine.engine import Engine
     from latentd.model.file import Model
     from latentd.synthesis.ensemble import Prepared
@@ -59,7 +59,7 @@ def run(
         output = _open_output(options, device, pipe)
         try:
             engine, why_backend = _build_engine(options, opening.model, output, pipe)
-            from latentd.daemon.player import Player
+            from latentd.daemon.audio.player import Player
 
             player = Player(engine, stream, shared, options)
             _play(player, engine, opening, why_backend, output, routes, shared, pipe, inbox)
@@ -96,7 +96,7 @@ def _open_output(options: Options, earlier_device: str | None, pipe: Any) -> Out
 
 
 def _build_engine(options: Options, model: "Model", output: Output, pipe: Any) -> tuple["Engine", str]:
-    from latentd.daemon.workload import time_blocks
+    from latentd.daemon.audio.workload import time_blocks
     from latentd.engine.engine import Engine
     from latentd.synthesis.ensemble import modal_or_spare
 

@@ -7,15 +7,15 @@ from collections import deque
 
 import numpy as np
 
-from latentd.daemon import shared as counts
-from latentd.daemon.event_stream import EventReceiver
-from latentd.daemon.frame_clock import FrameClock
-from latentd.daemon.messages import Change
-from latentd.daemon.midi_return import ReturnSender
+from latentd.daemon.audio.frame_clock import FrameClock
+from latentd.daemon.audio.thinker import Thinker
+from latentd.daemon.audio.workload import rehearse
 from latentd.daemon.options import Options
-from latentd.daemon.shared import Shared
-from latentd.daemon.thinker import Thinker
-from latentd.daemon.workload import rehearse
+from latentd.daemon.wire import shared as counts
+from latentd.daemon.wire.event_stream import EventReceiver
+from latentd.daemon.wire.messages import Change
+from latentd.daemon.wire.midi_return import ReturnSender
+from latentd.daemon.wire.shared import Shared
 from latentd.engine.engine import Engine
 from latentd.engine.overload import OverloadGuard
 from latentd.events import Event

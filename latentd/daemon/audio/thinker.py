@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from queue import SimpleQueue
 
-from latentd.daemon.priority import rise_above_the_desktop
+from latentd.daemon.audio.priority import rise_above_the_desktop
 
 _CALLBACK_ENDS_S = 0.0002  # Until the driver has its block, it must not have to wait for the GIL.
 

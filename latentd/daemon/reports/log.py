@@ -9,8 +9,8 @@ from collections import deque
 
 _BURST = 10
 _LINES_PER_S = 0.5
-_PREFIX, _MONITOR = "latentd: ", "latentd.daemon.monitor"
-_GENEROUS = {_MONITOR: 100, "latentd.daemon.configuring": 4}  # Lines that were asked for
+_PREFIX, _MONITOR = "latentd: ", "latentd.daemon.reports.monitor"
+_GENEROUS = {_MONITOR: 100, "latentd.daemon.storage.configuring": 4}  # Lines that were asked for
 _MAX_QUEUED = 1000
 
 

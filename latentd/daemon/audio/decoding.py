@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from latentd.daemon.messages import Change, Notice, Stop
-from latentd.daemon.parcels import Parcel, send_array
+from latentd.daemon.wire.messages import Change, Notice, Stop
+from latentd.daemon.wire.parcels import Parcel, send_array
 from latentd.engine.backend import prepare_jax
 from latentd.model.file import flatten, nest
 from latentd.parameters import MAX_AXES

@@ -5,7 +5,7 @@ import logging
 import threading
 from pathlib import Path
 
-from latentd.daemon.shared import FRAMES_WRITTEN, RING_FRAMES, Shared
+from latentd.daemon.wire.shared import FRAMES_WRITTEN, RING_FRAMES, Shared
 from latentd.outputs.take import Take
 
 log = logging.getLogger(__name__)

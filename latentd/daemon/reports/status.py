@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from latentd.daemon import shared as counts
-from latentd.daemon.shared import Shared
+from latentd.daemon.wire import shared as counts
+from latentd.daemon.wire.shared import Shared
 from latentd.mapping.addresses import PREFIX
 from latentd.model.file import Model
 from latentd.parameters import PARAMETERS

@@ -1,0 +1,1 @@
+"""The audio process, which does nothing but play."""

@@ -1,0 +1,1 @@
+"""The instruments and programs that the control process talks to."""

@@ -1,0 +1,1 @@
+"""What passes between the control process and the audio process."""
