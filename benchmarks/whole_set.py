@@ -69,7 +69,7 @@ def play(seconds, recording):
             daemon.send(f"/latentd/{message[0]}", message[1])
         time.sleep(12)
         after = daemon.status()
-        counts = ("blocks", "late_blocks", "shed_voices", "dropped_notes", "restarts")
+        counts = ("blocks", "late_blocks", "xruns", "shed_voices", "dropped_notes", "restarts")
         print({name: after[name] - before[name] for name in counts}, "block time", block_ms)
         print(f"left sounding: {after['voices']} voices, and {len(probe.keys_held())} notes on MIDI out")
         print(f"the longest note on MIDI out lasted {longest_note_s(probe.notes):.1f} s")
@@ -81,7 +81,7 @@ def longest_note_s(notes):
         if status == 0x90:
             struck[key] = frame
         elif status == 0x80:
-            longest = max(longest, frame - struck.pop(key))
+            longest = max(longest, frame - struck.pop(key, frame))
     return longest / ears.RATE
 
 

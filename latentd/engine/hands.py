@@ -7,6 +7,7 @@ from latentd.engine.keyboard import Key
 TOGETHER_S = 0.03  # Keys that go down within this time are one chord, whose top note is the melody.
 _LEGATO_S = 0.15  # The longest that two notes of a leaping melody overlap
 _TWO_HANDED_S = 3.0  # After both hands have struck together, the left is known in the melody's rests too.
+_FORGOTTEN_S = 20.0  # A key that is down for longer has died away, or its note-off was lost.
 _HAND_SEMITONES = 12  # A key further under the melody belongs to the left hand.
 
 
@@ -30,6 +31,9 @@ class Hands:
     def press(self, press: Press) -> bool:
         """Says whether it is a new melody note, or was struck with one."""
         melody, note = self.melody, press.key.note
+        self._down = {
+            key: each for key, each in self._down.items() if each.time_s > press.time_s - _FORGOTTEN_S
+        }
         chord = self._struck_with(press)
         self._down[press.key] = press
         self._led.discard(press.key)

@@ -34,9 +34,13 @@ class _Channel:
 class Keyboard:
     def __init__(self, voices: Voices) -> None:
         self.down: dict[Key, int] = {}  # To voice
-        self.n_keys_down = 0  # Without the fingers on the pad
         self._voices = voices
         self._channels: defaultdict[int, _Channel] = defaultdict(_Channel)
+
+    @property
+    def has_key_down(self) -> bool:
+        """One that has died away does not count, or a lost note-off would silence the pad for good."""
+        return any(key.note != _ON_PAD and voice in self._voices for key, voice in self.down.items())
 
     def press(self, frame: int, key: Key, semitones: float, strike: Callable[[float], int]) -> None:
         """`strike` takes a pitch ratio, and returns the voice that it has started."""
@@ -44,7 +48,6 @@ class Keyboard:
         self.lift(frame, key)
         if key.note != _ON_PAD:
             self._voices.release(frame, channel.sustained.pop(key.note, 0))  # One string cannot sound twice.
-            self.n_keys_down += 1
             semitones += channel.own_bends.get(key.finger, 0.0)
         voice = self.down[key] = strike(2 ** ((semitones + channel.bend) / 12))
         channel.pitches[voice] = semitones
@@ -58,7 +61,6 @@ class Keyboard:
         if key not in self.down:
             return
         voice, on_pad = self.down.pop(key), key.note == _ON_PAD
-        self.n_keys_down -= not on_pad
         # The pad has no pedal of its own, so any pedal holds it.
         holders = self._channels.values() if on_pad else [self._channels[key.channel]]
         if holder := next((channel for channel in holders if channel.pedal), None):
@@ -102,4 +104,3 @@ class Keyboard:
     def clear(self) -> None:
         self.down.clear()
         self._channels.clear()
-        self.n_keys_down = 0

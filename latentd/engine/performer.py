@@ -157,7 +157,7 @@ class Performer:
 
     def _moved(self, frame: int, tap: bool, quietly: bool) -> None:
         cursor, self.tapped = self.cursor, tap
-        if self.mode == "strike" and not (quietly or self._keyboard.n_keys_down):
+        if self.mode == "strike" and not (quietly or self._keyboard.has_key_down):
             cursor.ask_for_strike(frame, tap)
             return
         if cursor.struck_region >= 0 or not quietly:  # Or else the first move would not sound.
@@ -245,7 +245,7 @@ class Performer:
             self._voices.cursors.set_glide(frame, self.settings[index])
         elif parameter is SNAP and self.settings[index] != old_value:
             self._locate(self.cursor, keep_region=True)
-            if self.mode != "strike" or self._keyboard.n_keys_down:
+            if self.mode != "strike" or self._keyboard.has_key_down:
                 self._morph(frame)
         elif self.mode != old_mode:
             for finger in self._fingers.values():

@@ -281,3 +281,9 @@ def test_on_harmony_a_chord_name_moves_the_register_that_the_autopilot_then_keep
     play(engine, STEER, 3)
     assert all(48 <= chord[-1] < 60 for chord in struck(engine).values())
     assert len({tuple(chord) for chord in struck(engine).values()}) > 3
+
+
+def test_a_lost_note_off_does_not_keep_its_harmony_for_good(engine):
+    later = [(21 + time_s, event) for time_s, event in tune(TUNE[:2], apart_s=0.3)]
+    play(engine, [HARMONISE, (0, note(72, 0.7)), *later], 22)
+    assert held(engine) <= {72}

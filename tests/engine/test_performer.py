@@ -139,3 +139,10 @@ def test_panic_silences_within_five_milliseconds_without_a_click(engine):
     audio = play(engine, [(0, pedal(True)), *chord, (0.2003, Event(Kind.PANIC))], 0.4)
     assert not audio[9614 + 240 :].any()
     assert ears.click_db(audio[4800:]) < -75
+
+
+def test_a_key_that_has_died_away_no_longer_keeps_the_pad_from_striking(engine, model):
+    play(engine, [(0, note(84, 0.05))], 0.1)
+    while engine.n_voices_sounding:
+        play(engine, [], 1)
+    assert ears.chord(last(play(engine, [(0, touch(model, "G2"))], 0.7))) == "G2"

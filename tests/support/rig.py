@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import gc
 import http.client
 import json
 import os
@@ -121,6 +122,10 @@ class Probe:
         self.ear.set_process_callback(self._record)
 
     def __enter__(self):
+        # These clients are Python too. One that waits for the GIL makes the server lose MIDI and audio.
+        self._switch_s = sys.getswitchinterval()
+        sys.setswitchinterval(2e-4)
+        gc.disable()
         self.keys.activate()
         self.ear.activate()
         return self
@@ -129,6 +134,8 @@ class Probe:
         for client in (self.keys, self.ear):
             client.deactivate()
             client.close()
+        gc.enable()
+        sys.setswitchinterval(self._switch_s)
 
     def listen_to(self, *patterns):
         ports = [
