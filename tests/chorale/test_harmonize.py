@@ -159,6 +159,21 @@ def test_the_left_hand_stays_out_of_the_melody(tmp_path, left_hand):
     assert [(note.pitch, note.start) for note in melody] == [note[:2] for note in ODE]
 
 
+ROUND = [60, 62, 64, 60, 64, 65, 67, 67, 69, 67, 65, 64, 60, 55, 60, 60] * 2
+SCALE = [60, 62, 64, 65, 67, 69, 71, 72, 74, 76, 77, 79]
+
+
+@pytest.mark.parametrize(
+    ("keys", "beats_held", "left_hand"),
+    [(ROUND, 0.9, [(key, bar, bar + 4) for bar in range(0, 32, 4) for key in (48, 52)]), (SCALE, 2.2, [])],
+    ids=["a dip over a held chord", "a line that is left to ring"],
+)
+def test_no_note_of_the_melody_is_taken_for_the_left_hand(tmp_path, keys, beats_held, left_hand):
+    played = [(key, beat, beat + beats_held) for beat, key in enumerate(keys)]
+    melody = read_tune(tunes.write_song(tmp_path / "a.mid", played + left_hand)).piece.lines[0]
+    assert [note.pitch for note in melody] == keys
+
+
 def test_of_four_tracks_the_one_named_melody_is_kept(tmp_path):
     tracks = [[(key, 0, 1)] for key in (84, 67, 60, 36)]
     path = tunes.write_song(tmp_path / "a.mid", *tracks, names=("Strings", "Melody", "Piano", "Bass"))

@@ -6,6 +6,8 @@ from latentd.chorale.music.piece import Played
 
 _COVERED_SHARE = 0.5  # Of a note's length, under a higher one
 _ACCOMPANIED_SHARE = 0.25  # Of the notes. With fewer covered, the playing is only legato.
+_TOGETHER_QUARTERS = 0.1
+_TOGETHER_SHARE = 0.1  # Of the notes. With fewer struck together, it is one line that is left to ring.
 _NEARBY_QUARTERS = 2.0  # The top note within this time, either way, shows where the melody is.
 _HANDS_APART_SEMITONES = 8
 _CHORD_TOP_SEMITONES = 4  # A left hand's chord may reach this far above the notes that it covers.
@@ -25,14 +27,19 @@ def without_accompaniment(notes: list[tuple[int, Played]]) -> list[tuple[int, Pl
         for pitch, (first, last) in zip(pitches, places, strict=True)
     ]
     covered = under > _COVERED_SHARE * (spans[:, 1] - spans[:, 0])
-    if covered.mean() < _ACCOMPANIED_SHARE:
+    starts = np.sort(spans[:, 0])
+    chords = np.searchsorted(starts, spans[:, :1] + (-_TOGETHER_QUARTERS, _TOGETHER_QUARTERS))
+    alone = chords[:, 1] - chords[:, 0] == 1
+    if covered.mean() < _ACCOMPANIED_SHARE or np.mean(~alone) < _TOGETHER_SHARE:
         return notes
     windows = np.searchsorted(edges, spans[:, :1] + (-_NEARBY_QUARTERS, _NEARBY_QUARTERS), "right")
     tops = np.array([skyline[max(first - 1, 0) : last].max() for first, last in windows])
     left_out, left_hand_top = covered, np.percentile(pitches[covered], 90)
     # In close chords the top note is the melody, however low it dips.
     if np.percentile(tops, 25) - left_hand_top >= _HANDS_APART_SEMITONES:
-        left_out = covered | (
-            pitches <= np.minimum(left_hand_top + _CHORD_TOP_SEMITONES, tops - _CHORD_TOP_SEMITONES - 1)
-        )
+        is_low = pitches <= np.minimum(left_hand_top + _CHORD_TOP_SEMITONES, tops - _CHORD_TOP_SEMITONES - 1)
+        # While the left hand holds a chord, a lone note above it is the right hand's, however low.
+        held_until = np.maximum.accumulate(spans[spans[:, 0].argsort(), 1])
+        over_held = (chords[:, 0] > 0) & (held_until[chords[:, 0] - 1] > spans.mean(axis=1))
+        left_out = covered | (is_low & ~(alone & over_held))
     return [note for note, is_left_out in zip(notes, left_out, strict=True) if not is_left_out]
