@@ -215,7 +215,7 @@ class Instrument:
             yield from _play(engine, score)
 
     def _notes(self, score: Score) -> Iterator[list[tuple[float, bytes]]]:
-        """What MIDI out would carry, in pieces. No sound is made."""
+        """MIDI out, in pieces. No sound is made, so a held note lasts even where it would have died away."""
         with self._engine(n_cores=0) as engine:
             for _ in _play(engine, score):
                 yield _take_notes(engine)

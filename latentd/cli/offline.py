@@ -12,7 +12,7 @@ from latentd.cli import common
 from latentd.errors import UserError
 from latentd.files import default_preset_dir
 from latentd.parameters import DEFAULT_SAMPLE_RATE, DEFAULT_VOICES, MIDDLE_C
-from latentd.progress import track
+from latentd.progress import say, track
 
 if TYPE_CHECKING:
     from latentd.instrument import Encoding, Instrument
@@ -142,13 +142,16 @@ def _encoded(
 
     from latentd.inputs.audio_file import read_recording
 
-    refusals = []
+    refused = []
     with threadpool_limits(1, "blas"):  # Its threads would spin, on cores that JAX needs.
         for path in track(files, len(files), title):
             try:
                 samples, sample_rate = read_recording(path)
             except UserError as error:
-                refusals.append(str(error))
+                if len(files) == 1:
+                    raise
+                say(str(error))
+                refused.append(path)
                 continue
             note = instrument.note_of(samples, sample_rate, path.stem)
             yield (
@@ -158,5 +161,5 @@ def _encoded(
                 note,
                 instrument.encode(samples, sample_rate, note),
             )
-    if refusals:
-        raise UserError(refusals[0] + f" ({len(refusals)} files were left out)" * (len(refusals) > 1))
+    if refused:
+        raise UserError(f"{len(refused)} of {len(files)} files were left out")

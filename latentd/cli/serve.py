@@ -22,7 +22,9 @@ _PORT = click.IntRange(0, 65_535)
 @click.option("--model-dir", type=common.FOLDER, help="More models, to be picked by name while playing.")
 @click.option("--device", help="hw:1, a number, part of a name, jack, web or none. See `latentd devices`.")
 @click.option("--block-size", type=click.IntRange(16, 8192), default=128, help="Frames. JACK sets its own.")
-@click.option("--sample-rate", type=common.SAMPLE_RATE, help="The device's own if left out.")
+@click.option(
+    "--sample-rate", type=common.SAMPLE_RATE, help="If left out, the device's own; on ALSA, 48000 if it can."
+)
 @click.option("--wait-for-device", is_flag=True, help="Wait for a missing device at start-up.")
 @common.voices_option
 @common.setting_options

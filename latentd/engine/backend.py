@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import platformdirs
 
 from latentd.errors import UserError
+from latentd.shell import how_to_install
 
 if TYPE_CHECKING:
     import jax
@@ -36,7 +37,7 @@ def has_nvidia_card() -> bool:
 
 def why_no_gpu() -> str:
     if has_nvidia_card():
-        return 'JAX cannot use this machine\'s NVIDIA GPU; run `pip install ".[cuda]"` in the latentd folder'
+        return f"JAX cannot use this machine's NVIDIA GPU; {how_to_install('cuda')}"
     return "JAX finds no GPU"
 
 

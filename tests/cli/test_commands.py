@@ -62,7 +62,7 @@ def test_a_bad_file_does_not_cost_the_others(latentd, tmp_path):
     (tmp_path / "bad.wav").write_text("junk")
     status, lines, error = latentd("encode bad.wav good.wav")
     assert (status, lines.split()[1:]) == (2, ["G2", "good.wav"])
-    assert error.startswith("latentd: bad.wav cannot be read")
+    assert error.startswith("bad.wav cannot be read")
     assert latentd("reconstruct bad.wav good.wav -o out")[0] == 2
     assert [each.name for each in (tmp_path / "out").iterdir()] == ["good.wav"]
 

@@ -32,7 +32,7 @@ Result = TypeVar("Result")
 _Word = Annotated[str, pydantic.StringConstraints(pattern=r"^[^\p{Cc}\s_]{1,80}$")]
 
 
-class Source(pydantic.BaseModel, extra="forbid"):
+class Source(pydantic.BaseModel, extra="forbid"):  # Or a misspelt key would lose its credit without a word.
     credit: str = ""
     licence: str = ""
     pad: list[Annotated[list[_Word], pydantic.Field(min_length=1)]] = []  # Rows of regions, from the top

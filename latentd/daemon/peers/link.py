@@ -10,6 +10,7 @@ from latentd.daemon.wire.shared import ARMED, Shared
 from latentd.errors import UserError
 from latentd.events import BEATS_PER_BAR, Event, Kind
 from latentd.parameters import TEMPO, TRANSPORT
+from latentd.shell import how_to_install
 
 _POLL_S = 0.02
 _UNINTERRUPTED_S = 2e-4  # If reading the beat takes longer, it does not belong to its time.
@@ -21,9 +22,7 @@ class Link:
         try:
             import aalink
         except ImportError as error:
-            raise UserError(
-                '--clock link needs aalink; run `pip install ".[link]"` in the latentd folder'
-            ) from error
+            raise UserError(f"--clock link needs aalink ({error}); {how_to_install('link')}") from error
         self._supervisor, self._shared, self._sender = supervisor, shared, sender
         self._link = aalink.Link(TEMPO.default)
         self._link.quantum, self._link.start_stop_sync_enabled = BEATS_PER_BAR, True
