@@ -49,7 +49,7 @@ def play(seconds, recording):
         phone.get_by_role("button", name="Listen here").click()
         probe.play_into("latentd:midi_in")
         probe.take_notes_from("latentd:midi_out")
-        before = daemon.status()
+        before, block_ms = daemon.status(), []
         probe.send(sorted(midi(seconds, random), key=lambda each: each[0]))
         for scene in itertools.islice(itertools.cycle(SCENES), int(seconds // SCENE_S)):
             end_s = time.monotonic() + SCENE_S
@@ -63,14 +63,16 @@ def play(seconds, recording):
                     "/latentd/xy", *(0.5 + 0.4 * np.sin([time.monotonic(), 0.7 * time.monotonic()])).tolist()
                 )
                 time.sleep(0.01)
-        block_ms = daemon.status()["block_ms"]
+            block_ms.append(list(daemon.status()["block_ms"].values()))
         time.sleep(1)
         for message in (("mode", "strike"), ("transport", 0), ("strike", 0)):
             daemon.send(f"/latentd/{message[0]}", message[1])
         time.sleep(12)
         after = daemon.status()
         counts = ("blocks", "late_blocks", "xruns", "shed_voices", "dropped_notes", "restarts")
-        print({name: after[name] - before[name] for name in counts}, "block time", block_ms)
+        print({name: after[name] - before[name] for name in counts})
+        typical, worst = np.median(block_ms, axis=0), np.max(block_ms, axis=0)
+        print(f"median, 99th and longest block time: {typical} ms in a usual scene, and {worst} at worst")
         print(f"left sounding: {after['voices']} voices, and {len(probe.keys_held())} notes on MIDI out")
         print(f"the longest note on MIDI out lasted {longest_note_s(probe.notes):.1f} s")
 
