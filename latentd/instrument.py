@@ -146,7 +146,7 @@ class Instrument:
         hold_s = min(usual_hold_s(self.model, z, note), seconds) if is_modal else seconds
         opening = self.opening(z=z.tolist(), gain=_UNDER_THE_LIMITER, transpose=note - round(note))
         audio = np.concatenate(list(self.stream(key_score(opening, round(note), 1.0, hold_s, seconds))))
-        audio /= _UNDER_THE_LIMITER**2 * self.model.card.output_gain
+        audio /= _UNDER_THE_LIMITER**2 * self.model.voice_gain
         return soxr.resample(audio, self.sample_rate, sample_rate)
 
     def opening(

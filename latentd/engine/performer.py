@@ -226,11 +226,11 @@ class Performer:
     def _press(self, frame: int, key: Key, place: Finger, velocity: float, semitones: float) -> None:
         velocity, own = min(velocity, 1), place is not self.cursor
         semitones += self.settings[TRANSPOSE.index]
-        card, drone = self.model.card, self.mode == "drone"
-        pitch = self.model.pitch_coordinate(MIDDLE_C + semitones) if card.pitched else None
+        pitched, drone = self.model.card.pitched, self.mode == "drone"
+        pitch = self.model.pitch_coordinate(MIDDLE_C + semitones) if pitched else None
 
         def strike(ratio: float) -> int:
-            gain = card.output_gain * velocity**2
+            gain = self.model.voice_gain * velocity**2
             if voice := self._voices.strike(frame, place.z, gain, ratio, drone, own, pitch):
                 keys = self._keys_at(place)
                 self._notes_out.start(frame, voice, keys, semitones, velocity, own or not self._on_pad)

@@ -65,6 +65,11 @@ class Model:
     def usual_mode(self) -> str:
         return "morph" if self.card.pitched else "strike"
 
+    @property
+    def voice_gain(self) -> float:
+        """Three notes of a pitched model are as loud as one chord of another."""
+        return self.card.output_gain / (3**0.5 if self.card.pitched else 1)
+
     def pitch_coordinate(self, note: float) -> float:
         """What a pitched decoder is told of a note."""
         low, high = self.card.note_range

@@ -73,3 +73,9 @@ def test_by_default_the_timbre_does_not_jump_at_a_border(keys):
 
     assert jump_db() < -15
     assert jump_db(snap=1) > -6
+
+
+def test_switching_the_harmoniser_on_makes_no_jump_in_level():
+    harmony = Instrument.load("harmony")
+    chord, four_voices = (harmony.render(chord="C", note=67, seconds=1, harmonize=on) for on in (0, 1))
+    assert ears.level_db(four_voices) == pytest.approx(ears.level_db(chord), abs=3)
