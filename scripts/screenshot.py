@@ -17,6 +17,8 @@ if __name__ == "__main__":
         draw.click()
         drag(page, *STROKE)
         draw.click()
+        page.locator("#notice:empty").wait_for(state="attached")
+        daemon.wait_for(step=0)
         daemon.wait_for(transport=True, region="Am3")
         time.sleep(0.1)
         page.screenshot(path="docs/page.png")
