@@ -80,7 +80,7 @@ class Ensemble:
             owners.append(self._kinds.copy())
         # The modal synth forgets its voices in its first span without them, and everything in an empty one.
         modal = self.modal.start(n_spans) if busy[_MODAL] or self._was_busy or not busy[_PAPER] else None
-        paper, self._was_busy = self._paper.start(n_spans), busy[_MODAL]
+        paper, self._was_busy = self._paper.start(n_spans), bool(busy[_MODAL])
         words[:] = given
         if self._kind == _MODAL and not busy[_PAPER] and self._caught_up(self.spans["sounds"][n_spans - 1]):
             self._only_modal, self._last_index = True, n_spans - 1

@@ -46,7 +46,7 @@ def draw_map(model: Model, raw: bool, file: Path) -> None:
         axes.text(
             x, y, name, ha="center", va="center", bbox={"fc": "white", "alpha": 0.75, "lw": 0, "pad": 2}
         )
-    entries = [
+    entries: list[tuple[str, Any, float]] = [
         (name, colour, 50) for name, colour in zip(pad.regions[:_MOST_IN_LEGEND], colours, strict=False)
     ]
     entries += [("softest clip", "grey", _SIZES[0]), ("loudest clip", "grey", _SIZES[1])]

@@ -46,7 +46,7 @@ class Terms(NamedTuple):
         return f"reconstruction {self.reconstruction:.1f}, KL {self.kl:.1f}"
 
     def check(self, step: int) -> None:
-        if not np.isfinite(self).all():
+        if not np.isfinite(np.array(self)).all():
             raise UserError(f"training diverged by step {step}; try another --seed or a smaller --beta")
 
 

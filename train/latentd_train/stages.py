@@ -30,7 +30,7 @@ def shuffled(clips: Sequence[Clip], folder: Path, plan: Plan) -> list[Clip]:
     if len(clips) < 2:
         way_out = "add more" if plan.slices or not clips else "add more, or cut a long one up with --slice"
         raise UserError(f"training needs at least 2 sounds, and {folder} has {len(clips)}; {way_out}")
-    return [clips[index] for index in np.random.default_rng(plan.seed).permutation(len(clips))]
+    return [clips[index] for index in np.random.default_rng(plan.seed).permutation(len(clips)).tolist()]
 
 
 def announcement(n_clips: int, n_held_out: int, n_steps: int, n_devices: int) -> str:

@@ -149,5 +149,7 @@ def holding_costs(pitches: np.ndarray, demand: Demand, temperature: float) -> np
     if not (demand.harmony and len(free)):
         return 0.0
     tokens = features.to_tokens(pitches[:, free])
-    costs = rules.harmony_costs(demand.harmony, free[0], pitches, 0)[np.arange(len(tokens)), tokens[:, 0]]
+    costs = rules.harmony_costs(demand.harmony, int(free[0]), pitches, 0)[
+        np.arange(len(tokens)), tokens[:, 0]
+    ]
     return (costs + demand.harmony.place_costs[demand.tonic, free, tokens].sum(axis=1)) / min(temperature, 1)

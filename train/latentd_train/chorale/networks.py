@@ -158,10 +158,11 @@ def _token_logits(scores: jax.Array, steps: Steps) -> jax.Array:
     anchors = (chords[..., SOPRANO], chords[..., ALTO], chords[..., BASS], tonic)
     # Intervals repeat at the octave, so they are summed for twelve pitches and a rest, and then spread.
     classes = jnp.asarray(INTERVALS[:, [*range(12), SILENT]])
-    by_class = sum(
+    first, *others = (
         jnp.take_along_axis(part, classes[anchor], axis=-1, mode="promise_in_bounds")
         for part, anchor in zip(jnp.split(by_interval, 4, axis=-1), anchors, strict=True)
     )
+    by_class = sum(others, first)
     logits = own[..., :-1] + by_class @ np.eye(N_INTERVALS, dtype=np.float32)[:, INTERVALS[0]]
     logits += jnp.take_along_axis(by_motion, jnp.asarray(MOTIONS)[before], axis=-1, mode="promise_in_bounds")
     logits += by_echo * nn.one_hot(steps.offer[..., ORDER], SILENT + 1)

@@ -122,4 +122,6 @@ def _optimiser(setup: Setup) -> optax.GradientTransformation:
 def _picks(run: Run, n_clips: int, step: int) -> list[int]:
     """A step's clips. Each epoch has them all once, in an order of its own."""
     places = (divmod(at, n_clips) for at in range(step * run.setup.batch, (step + 1) * run.setup.batch))
-    return [np.random.default_rng([run.seed, epoch]).permutation(n_clips)[place] for epoch, place in places]
+    return [
+        int(np.random.default_rng([run.seed, epoch]).permutation(n_clips)[place]) for epoch, place in places
+    ]
