@@ -50,8 +50,9 @@ class Synth:
 
         on_cpu = self.platform == "cpu"
         step = Step(sample_rate, rows.one_by_one if on_cpu else rows.all_at_once)
-        # A GPU's default precision, TF32, would put its noise floor near -66 dB.
-        with jax.default_matmul_precision("highest"):
+        # A GPU's default precision, TF32, would put its noise floor near -66 dB. A CPU's is full already,
+        # and asking for it makes JAX 0.12 decode several times as slowly.
+        with jax.default_matmul_precision(None if on_cpu else "highest"):
             arguments = zip(self.constants, self.states, self._shares(0), strict=True)
             lowered = [_run_spans.lower(step, self._share, *each) for each in arguments]
         self._programs = [each.compile(_CPU_OPTIONS if on_cpu else None) for each in lowered]
